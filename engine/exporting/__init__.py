@@ -1,0 +1,1 @@
+"""Clusters to files that an analyst hands on."""

@@ -1,0 +1,1 @@
+"""Cluster keyword exports on your own machine."""
