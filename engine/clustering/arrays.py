@@ -1,0 +1,49 @@
+"""Vector arithmetic in pieces small enough to stay in the processor's cache."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+
+BLOCK = 4096  # 6 MB of 384-wide vectors
+_PAIRS = 128  # both sides of this many pairs fit a core's second-level cache
+
+
+def blocks(count: int, size: int = BLOCK) -> Iterator[slice]:
+    return (slice(start, min(start + size, count)) for start in range(0, count, size))
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale each row to length one, in place. A row of zeros stays as it is."""
+    vectors /= np.maximum(np.sqrt(np.vecdot(vectors, vectors)), 1e-12)[:, None]
+    return vectors
+
+
+def pair_dots(vectors: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    dots = np.empty(len(a), np.float32)
+    for block in blocks(len(a), _PAIRS):
+        np.vecdot(vectors.take(a[block], 0), vectors.take(b[block], 0), out=dots[block])
+    return dots
+
+
+def group_sums(vectors: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
+    rows = len(groups)
+    members = sparse.csc_array((np.ones(rows, np.float32), groups, np.arange(rows + 1)), (count, rows))
+    return members @ vectors
+
+
+def distinct_pairs(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each unordered pair once, lower number first, in order. Padding (-1) and self pairs are dropped."""
+    keys = np.sort(pair_keys(a, b)[(a != b) & (a >= 0) & (b >= 0)])
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    return (keys >> 32).astype(np.int32), keys.astype(np.int32)
+
+
+def pair_keys(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.minimum(a, b).astype(np.int64) << 32 | np.maximum(a, b)
+
+
+def listed_pairs(neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Every row beside each entry of its neighbour list."""
+    count, width = neighbours.shape
+    return np.repeat(np.arange(count, dtype=np.int32), width), np.asarray(neighbours).ravel()
