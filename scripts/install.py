@@ -1,0 +1,76 @@
+"""Make .venv and install Keygrove into it; does nothing when that is already done.
+
+python scripts/install.py [--dev]
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+VENV = ROOT / ".venv"
+PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+PIP = [str(PYTHON), "-m", "pip", "--disable-pip-version-check", "--quiet"]
+
+NO_INDEX = """\
+hnswlib could not be built, so Keygrove will use a neighbour search that is slower on large lists.
+For full speed, install a C++ compiler and Python's headers, delete .venv and run this again:
+  Debian, Ubuntu  sudo apt install build-essential python3-dev
+  macOS           xcode-select --install
+  Windows         Microsoft C++ Build Tools"""
+
+
+def main() -> None:
+    dev = "--dev" in sys.argv[1:]
+    definition = (ROOT / "pyproject.toml").read_bytes()
+    digest = hashlib.sha256(definition + bytes(ROOT)).hexdigest()
+    stamp = VENV / "keygrove-installed"
+    installed = stamp.read_text().split() if stamp.exists() and PYTHON.exists() else []
+    if digest in installed and (not dev or "dev" in installed):
+        return
+
+    print("Installing Keygrove into .venv. The first time takes a few minutes.", flush=True)
+    make_venv()
+    project = tomllib.loads(definition.decode())["project"]
+    install(project["dependencies"] + (project["optional-dependencies"]["dev"] if dev else []))
+    stamp.write_text(f"{digest} dev" if dev else digest)
+
+
+def make_venv() -> None:
+    if PYTHON.exists() and subprocess.run([*PIP, "--version"], capture_output=True).returncode == 0:
+        return
+    made = subprocess.run([sys.executable, "-m", "venv", str(VENV)], capture_output=True, text=True)
+    if made.returncode:
+        sys.exit(f"Could not make .venv. On Debian or Ubuntu, install python3-venv.\n{made.stderr.strip()}")
+
+
+def install(requirements: list[str]) -> None:
+    """Install everything, and hnswlib too if it compiles: it has no wheels, and Keygrove runs without it."""
+    index = [line for line in requirements if line.startswith("hnswlib")]
+    wheels = Path(tempfile.mkdtemp())
+    build = [*PIP, "wheel", "--no-deps", "--wheel-dir", str(wheels), *index]
+    try:
+        # Compiling takes about as long as all the downloads, so they run side by side.
+        with subprocess.Popen(build, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
+            pip_install("--no-compile", *(line for line in requirements if line not in index))
+        if wheel := next(wheels.glob("*.whl"), None):
+            pip_install("--no-deps", str(wheel))
+        else:
+            print(NO_INDEX, flush=True)
+    finally:
+        shutil.rmtree(wheels)
+    pip_install("--no-deps", "--editable", str(ROOT))
+
+
+def pip_install(*arguments: str) -> None:
+    if subprocess.run([*PIP, "install", *arguments]).returncode:
+        sys.exit("The installation stopped for the reason above. Check the network and run this again.")
+
+
+if __name__ == "__main__":
+    main()
