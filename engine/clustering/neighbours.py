@@ -53,7 +53,7 @@ def search(
     progress: Progress = silent,
     probes: int = _PROBES,
 ) -> Nearest:
-    """For each of the rows `queries`, the k other rows of `among` (ascending) with the greatest dot product."""
+    """For each of the rows `queries`, the k others in `among` (ascending) with the greatest dot product."""
     nearest = Nearest.empty(len(queries), k)
     if not len(queries) or not len(among):
         return nearest

@@ -40,7 +40,7 @@ def words(text: str) -> list[str]:
 
 @lru_cache(maxsize=2**17)
 def stem(word: str) -> str:
-    """One form for a word's singular and plural. It need not be a word: "berry" and "berries" give "berri"."""
+    """One form for a word's singular and plural, such as "berri" for "berry" and "berries"."""
     if len(word) < 3 or word in _NOT_PLURALS:
         return word
     if word not in _IRREGULAR and word.endswith("s") and not word.endswith(("ss", "us")):
