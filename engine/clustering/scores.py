@@ -22,9 +22,13 @@ def bcubed(truth: np.ndarray, labels: np.ndarray) -> Score:
         return Score(1.0, 1.0, 1.0)
     width = int(labels.max()) + 1
     pairs, shared = np.unique(truth.astype(np.int64) * width + labels, return_counts=True)
-    squares = shared.astype(np.float64) ** 2
-    precision = float((squares / np.bincount(labels)[pairs % width]).sum() / len(truth))
-    recall = float((squares / np.bincount(truth)[pairs // width]).sum() / len(truth))
+    return score_cells(shared, np.bincount(truth)[pairs // width], np.bincount(labels)[pairs % width])
+
+
+def score_cells(shared: np.ndarray, truth_sizes: np.ndarray, cluster_sizes: np.ndarray) -> Score:
+    """B-cubed from the size of each overlap of a true group with a cluster, and the sizes of the two."""
+    squares = shared.astype(np.float64) ** 2 / shared.sum()
+    precision, recall = float((squares / cluster_sizes).sum()), float((squares / truth_sizes).sum())
     return Score(precision, recall, 2 * precision * recall / (precision + recall))
 
 

@@ -1,0 +1,79 @@
+"""How well each threshold agrees with what Google does, where the files say so."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine.clustering.hierarchy import LOWEST, Hierarchy
+from engine.clustering.scores import score_cells
+from engine.clustering.serp_overlap import normalise_urls, overlap_groups, top_results
+from engine.clustering.settings import Grouping, scaled
+
+THRESHOLDS = np.arange(round(LOWEST * 100), 101) / 100
+# With fewer keywords that share a group, the curve follows single keywords.
+FEWEST = 10
+# Thresholds within this much of the peak are as good as it.
+_TIE = 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    evidence: str  # "search results", "parent topics" or "ranking URLs"
+    keywords: int  # how many the evidence covers
+    thresholds: np.ndarray
+    agreement: np.ndarray  # B-cubed F1 at each threshold
+    best: float
+
+
+def fit_to_google(hierarchy: Hierarchy, keywords: pd.DataFrame, serps: pd.DataFrame) -> Fit | None:
+    """Scored against the evidence that covers most keywords; None if there is too little of any."""
+    usable = [(name, truth) for name, truth in _evidence(keywords, serps) if _is_telling(truth)]
+    if not usable:
+        return None
+    evidence, truth = max(usable, key=lambda pair: np.count_nonzero(pair[1] >= 0))
+    agreement = _agreement(hierarchy, truth)
+    # The middle of a level top is safer than its edge.
+    top = np.flatnonzero(agreement >= agreement.max() - _TIE)
+    covered = int(np.count_nonzero(truth >= 0))
+    return Fit(evidence, covered, THRESHOLDS, agreement, float(THRESHOLDS[top[len(top) // 2]]))
+
+
+def _evidence(keywords: pd.DataFrame, serps: pd.DataFrame) -> Iterator[tuple[str, np.ndarray]]:
+    """Google's group for each row, or -1; the most direct evidence first."""
+    if len(searched := top_results(serps)["row"].unique()):
+        volumes = keywords["volume"].to_numpy(float) if "volume" in keywords else np.ones(len(keywords))
+        truth = np.full(len(keywords), -1)
+        truth[searched] = overlap_groups(serps, volumes, Grouping.shared_urls, hard=False)[searched]
+        yield "search results", truth
+    if "parent_topic" in keywords:
+        topics = keywords["parent_topic"].astype("str").str.strip().str.lower()
+        yield "parent topics", pd.factorize(topics.mask(topics.isin(["", "-"])))[0]
+    if "url" in keywords:
+        yield "ranking URLs", pd.factorize(normalise_urls(keywords["url"]))[0]
+
+
+def _is_telling(truth: np.ndarray) -> bool:
+    """One page for everything, or one for each keyword, says nothing about where clusters end."""
+    sizes = np.bincount(truth[truth >= 0])
+    return np.count_nonzero(sizes) > 1 and sizes[sizes > 1].sum() >= FEWEST
+
+
+def _agreement(hierarchy: Hierarchy, truth: np.ndarray) -> np.ndarray:
+    truth = truth[hierarchy.order]
+    known = np.flatnonzero(truth >= 0)
+    # Two known keywords join where the weakest link between them does.
+    joins = np.minimum.reduceat(hierarchy.joins[: known[-1] + 1], np.concatenate([[0], known[:-1] + 1]))
+    joins[0] = -1
+    # Clusters are runs in tree order, so after this one sort every cut's overlaps are runs too.
+    order = np.argsort(truth[known], kind="stable")
+    truth = truth[known][order]
+    truth_sizes, new_truth = np.bincount(truth), np.diff(truth, prepend=-1) != 0
+    scores = []
+    for threshold in THRESHOLDS:
+        labels = np.cumsum(joins < scaled(threshold))[order]
+        starts = np.flatnonzero(new_truth | (np.diff(labels, prepend=-1) != 0))
+        shared = np.diff(starts, append=len(labels))
+        scores.append(score_cells(shared, truth_sizes[truth[starts]], np.bincount(labels)[labels[starts]]).f1)
+    return np.array(scores)
