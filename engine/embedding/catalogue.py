@@ -1,0 +1,53 @@
+"""The models that Keygrove offers by a short name."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class ModelChoice:
+    name: str
+    id: str
+    threshold: float
+    size_mb: int  # of the download
+    note: str
+
+
+MODELS = (
+    ModelChoice("fast", "sentence-transformers/all-MiniLM-L6-v2", 0.70, 91, "English. Suits most lists."),
+    ModelChoice(
+        "accurate",
+        "sentence-transformers/all-mpnet-base-v2",
+        0.70,
+        438,
+        "English. A larger model that takes about eight times as long.",
+    ),
+    ModelChoice(
+        "multilingual",
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        0.70,
+        480,
+        "Over 50 languages. Takes about twice as long.",
+    ),
+)
+DEFAULT_MODEL = MODELS[0].id
+
+
+def model_id(name: str | None) -> str:
+    """The Hugging Face id, or the absolute folder, that a short name, an id or a path stands for."""
+    name = str(name or "").strip()
+    if not name:
+        return DEFAULT_MODEL
+    for choice in MODELS:
+        if name.lower() in (choice.name, choice.id.lower(), choice.id.lower().partition("/")[2]):
+            return choice.id
+    try:
+        folder = Path(name).expanduser()
+        return str(folder.resolve()) if folder.is_dir() or name[0] in "./\\~" else name
+    except (OSError, RuntimeError, ValueError):  # no path at all; loading it says so
+        return name
+
+
+def default_threshold(model: str | None) -> float:
+    wanted = model_id(model)
+    return next((choice for choice in MODELS if choice.id == wanted), MODELS[0]).threshold

@@ -1,0 +1,194 @@
+"""Texts to vectors: tokenise, look in the cache, and send the rest through the scheduler."""
+
+import threading
+import time
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+import psutil
+
+from engine.embedding.backend import Backend
+from engine.embedding.cache import VectorCache, cache_keys, size_cap
+from engine.embedding.catalogue import model_id
+from engine.embedding.choice import open_backend
+from engine.embedding.model import Model, load_model
+from engine.embedding.scheduler import WINDOW, Scheduler
+from engine.embedding.statistics import Statistics
+from engine.embedding.tuned import load_tuned
+from engine.folders import cache_folder
+from engine.progress import Progress, silent
+from engine.vectors import VectorChunk
+
+_STAGE = "Embedding keywords"
+
+
+@dataclass(frozen=True)
+class _Window:
+    """A chunk whose missing vectors are being computed."""
+
+    chunk: VectorChunk
+    missing: np.ndarray  # positions in the chunk
+    answers: list[int]  # for each, its row in the scheduler's answer; equal token ids share one
+    source: str
+    keys: list[bytes]  # of the missing texts; empty with the cache off
+
+
+class Embedder:
+    def __init__(self, model: Model, backend: Backend, reason: str = "", start_up_seconds: float = 0) -> None:
+        self.model, self.backend, self.reason = model, backend, reason
+        self.dimensions = model.dimensions
+        self._start_up_seconds = start_up_seconds
+        self._scheduler = Scheduler(backend)
+        self._lock = threading.Lock()
+        self._hits = self._misses = 0
+
+    def stream(
+        self, texts: Sequence[str], cache: bool = True, progress: Progress = silent
+    ) -> Generator[VectorChunk, None, None]:
+        """Chunks in (token length, text) order, which neither row order nor the cache can change."""
+        texts = list(texts)
+        lengths = np.empty(len(texts), np.int16)
+        for at in range(0, len(texts), 8 * WINDOW):
+            progress("Sorting keywords", at, len(texts))
+            some = self.model.encode(texts[at : at + 8 * WINDOW])
+            lengths[at : at + len(some)] = [len(ids) for ids in some]
+        by_text = np.array(sorted(range(len(texts)), key=texts.__getitem__), np.int64)
+        order = by_text[np.argsort(lengths[by_text], kind="stable")]
+        yield from self._chunks(texts, order, cache, progress, urgent=False)
+
+    def embed(
+        self, texts: Sequence[str], cache: bool = True, progress: Progress = silent, urgent: bool = False
+    ) -> np.ndarray:
+        """Unit vectors in input order. An urgent call goes ahead of every bulk job."""
+        texts = list(texts)
+        vectors = np.empty((len(texts), self.dimensions), np.float32)
+        # Sorting costs little, and keeps the cache's writes together.
+        order = np.array(sorted(range(len(texts)), key=texts.__getitem__), np.int64)
+        with closing(self._chunks(texts, order, cache, progress, urgent)) as chunks:
+            for chunk in chunks:
+                vectors[chunk.rows] = chunk.vectors
+        return vectors
+
+    def statistics(self) -> Statistics:
+        self._apply_tuning()
+        store = _shared_cache()
+        notices = [*getattr(self.backend, "notices", ()), *([store.notice] if store.notice else [])]
+        return Statistics(
+            **vars(self._scheduler.throughput()),
+            model=self.model.id,
+            backend=self.backend.name,
+            precision=self.backend.precision,
+            device=self.backend.device,
+            reason=self.reason,
+            token_budget=self._scheduler.limits.tokens,
+            streams=self._scheduler.streams,
+            tuned=self._scheduler.token_budget is not None,
+            cache_hits=self._hits,
+            cache_misses=self._misses,
+            cache_bytes=store.size(),
+            start_up_seconds=self._start_up_seconds,
+            memory_bytes=psutil.Process().memory_info().rss,
+            notices=tuple(notices),
+        )
+
+    def close(self) -> None:
+        self._scheduler.close()
+        self.backend.close()
+
+    def _chunks(
+        self, texts: list[str], order: np.ndarray, cache: bool, progress: Progress, urgent: bool
+    ) -> Generator[VectorChunk, None, None]:
+        self._apply_tuning()
+        store = _shared_cache() if cache and size_cap() else None
+        free = 0  # texts that needed no inference of their own
+
+        def requests() -> Generator[tuple[_Window, list[tuple[int, ...]]], None, None]:
+            nonlocal free
+            for at in range(0, len(order), WINDOW):
+                window, sequences = self._open_window(texts, order[at : at + WINDOW], store)
+                free += len(window.chunk.rows) - len(sequences)
+                yield window, sequences
+
+        progress(_STAGE, 0, len(texts))
+        answers = self._scheduler.answer(
+            requests(), urgent, lambda done: progress(_STAGE, free + done, len(texts))
+        )
+        with closing(answers):
+            for window, vectors in answers:
+                if window.answers:
+                    window.chunk.vectors[window.missing] = computed = vectors[window.answers]
+                    # If a GPU gave way to the CPU meanwhile, these vectors belong under neither name.
+                    if store and window.source == self._source():
+                        store.store(window.keys, computed)
+                yield window.chunk
+
+    def _open_window(
+        self, all_texts: list[str], rows: np.ndarray, store: VectorCache | None
+    ) -> tuple[_Window, list[tuple[int, ...]]]:
+        texts = [all_texts[row] for row in rows.tolist()]
+        sequences = self.model.encode(texts)
+        readable = np.fromiter(map(self.model.tokeniser.is_readable, sequences), bool, len(rows))
+        source, keys = self._source(), []
+        if store:
+            keys = cache_keys(source, texts)
+            found, vectors = store.fetch(keys, self.dimensions)
+            missing = np.flatnonzero(~found)
+            keys = [keys[at] for at in missing]
+            with self._lock:
+                self._hits += len(rows) - len(missing)
+                self._misses += len(missing)
+        else:
+            missing, vectors = np.arange(len(rows)), np.empty((len(rows), self.dimensions), np.float32)
+        distinct: dict[tuple[int, ...], int] = {}
+        answers = [distinct.setdefault(tuple(sequences[at]), len(distinct)) for at in missing]
+        return _Window(VectorChunk(rows, vectors, readable), missing, answers, source, keys), list(distinct)
+
+    def _source(self) -> str:
+        return f"{self.model.fingerprint} {self.backend.name} {self.backend.precision}"
+
+    def _apply_tuning(self) -> None:
+        """A new token budget applies from the next job; streams are fixed when the back end opens."""
+        tuned = load_tuned(self.model, self.backend.name, self.backend.device)
+        self._scheduler.token_budget = tuned.token_budget if tuned else None
+
+
+_embedders: dict[tuple[str, str], Embedder] = {}
+_loading: dict[tuple[str, str], threading.Lock] = {}
+_caches: dict[tuple[object, int], VectorCache] = {}
+
+
+def get_embedder(model: str | None = None, backend: str = "auto", progress: Progress = silent) -> Embedder:
+    """The process's one embedder for this model, which every job and browser tab shares."""
+    key = (model_id(model), backend)
+    loading = _loading.setdefault(key, threading.Lock())
+    while not loading.acquire(timeout=0.2):
+        progress("Loading the model")
+    try:
+        if key not in _embedders:
+            _embedders[key] = _open_embedder(*key, progress)
+        return _embedders[key]
+    finally:
+        loading.release()
+
+
+def loaded_embedder(model: str | None = None, backend: str = "auto") -> Embedder | None:
+    """What `get_embedder` would give, if that needs no loading."""
+    return _embedders.get((model_id(model), backend))
+
+
+def _open_embedder(name: str, wanted: str, progress: Progress) -> Embedder:
+    started = time.perf_counter()
+    model = load_model(name, progress)
+    chosen = open_backend(model, wanted, progress)
+    tuned = load_tuned(model, chosen.backend.name, chosen.backend.device)
+    if tuned and tuned.streams != chosen.backend.streams:  # the device is known only once it is open
+        chosen.backend.close()
+        chosen = open_backend(model, wanted, progress, tuned.streams)
+    return Embedder(model, chosen.backend, chosen.reason, time.perf_counter() - started)
+
+
+def _shared_cache() -> VectorCache:
+    path, cap = cache_folder() / "vectors.sqlite", size_cap()
+    return _caches.setdefault((path, cap), VectorCache(path, cap))

@@ -1,0 +1,185 @@
+"""The encoder as one ONNX graph, from token ids to unit vectors, for every back end."""
+
+import math
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+from engine.embedding.model import MAX_LENGTH, Model
+
+_OPSET, _IR_VERSION = 17, 8  # the first with LayerNormalization; TensorRT 10 and 11 both parse it
+_MASKED = -10_000.0  # a zero after softmax, yet far enough from -65,504 to add a score to in FP16
+_FP16_MAX = float(np.finfo(np.float16).max)
+
+
+def build_graph(model: Model, precision: str = "fp32") -> onnx.ModelProto:
+    """Inputs `input_ids` and `attention_mask` are int32 [batch, length], padded on the right.
+
+    In "fp16" the matrix products run in half precision. Whatever squares or sums many values (the residual
+    stream, LayerNorm, pooling and normalisation) stays in FP32, where it cannot overflow.
+    """
+    graph, weights = build_outline(model, precision)
+    del graph.graph.input[2:]
+    for name, weight in weights.items():
+        graph.graph.initializer.append(numpy_helper.from_array(weight, name))
+    return graph
+
+
+def build_outline(model: Model, precision: str = "fp32") -> tuple[onnx.ModelProto, dict[str, np.ndarray]]:
+    """The graph with its large weights as further inputs, for a runtime that can use them without a copy."""
+    encoder = _Encoder(model, {"fp32": np.float32, "fp16": np.float16}[precision])
+    hidden = encoder.embed()
+    bias = encoder.attention_bias()
+    for layer in range(model.architecture.layers):
+        hidden = encoder.feed_forward(encoder.attend(hidden, bias, layer), layer)
+    encoder.nodes.append(helper.make_node("Identity", [encoder.pool(hidden)], ["embedding"]))
+
+    describe = helper.make_tensor_value_info
+    inputs = [
+        describe(name, TensorProto.INT32, ["batch", "length"]) for name in ("input_ids", "attention_mask")
+    ]
+    for name, weight in encoder.weights.items():
+        inputs.append(describe(name, helper.np_dtype_to_tensor_dtype(weight.dtype), weight.shape))
+    output = describe("embedding", TensorProto.FLOAT, ["batch", model.dimensions])
+    graph = helper.make_graph(encoder.nodes, "encoder", inputs, [output], encoder.constants)
+    opsets = [helper.make_opsetid("", _OPSET)]
+    return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION), encoder.weights
+
+
+class _Encoder:
+    """Collects nodes. Each method takes and returns the names of values in the graph."""
+
+    def __init__(self, model: Model, dtype: Any) -> None:
+        self.model, self.shape, self.tensors = model, model.architecture, model.tensors
+        self.dtype, self.half = dtype, dtype == np.float16
+        self.nodes: list[onnx.NodeProto] = []
+        self.constants: list[onnx.TensorProto] = []
+        self.weights: dict[str, np.ndarray] = {}
+        self.length = self.op("Shape", "input_ids", start=1, end=2)
+        self.mask = self.op("Cast", "attention_mask", to=TensorProto.FLOAT)
+
+    def embed(self) -> str:
+        # Rows past the model's own limit are only ever padding.
+        positions = np.zeros((MAX_LENGTH, self.shape.width), np.float32)
+        own = self.tensors["positions"][self.shape.first_position :][:MAX_LENGTH]
+        positions[: len(own)] = own + self.tensors["token_types"][0] if "token_types" in self.tensors else own
+        words = self.widen(self.op("Gather", self.weight(self.tensors["words"], self.dtype), "input_ids"))
+        places = self.op("Slice", self.weight(positions), self.integers(0), self.length)
+        return self.norm(self.op("Add", words, places), "input_norm")
+
+    def attention_bias(self) -> str:
+        """What is added to every layer's scores: the padding mask, and MPNet's liking for near tokens."""
+        hidden = self.op("Mul", self.op("Sub", self.number(1), self.mask), self.number(_MASKED))
+        bias = self.op("Unsqueeze", hidden, self.integers(1, 2))
+        if "distances" in self.tensors:
+            table = self.weight(self.tensors["distances"][_distance_buckets()].transpose(2, 0, 1)[None])
+            ends = self.op("Concat", self.length, self.length, axis=0)
+            bias = self.op(
+                "Add", bias, self.op("Slice", table, self.integers(0, 0), ends, self.integers(2, 3))
+            )
+        return self.narrow(bias)
+
+    def attend(self, hidden: str, bias: str, layer: int) -> str:
+        size = self.shape.width // self.shape.heads
+        source = self.narrow(hidden)
+
+        def heads(name: str, order: list[int], scale: float | None = None) -> str:
+            product = self.dense(source, f"{layer}.{name}", scale)
+            split = self.op("Reshape", product, self.integers(0, 0, self.shape.heads, size))
+            return self.op("Transpose", split, perm=order)
+
+        # Scaling the queries' weights, not the scores, saves a step and keeps FP16 scores small.
+        scores = self.op("MatMul", heads("q", [0, 2, 1, 3], size**-0.5), heads("k", [0, 2, 3, 1]))
+        shares = self.op("Softmax", self.op("Add", scores, bias), axis=3)
+        mixed = self.op("Transpose", self.op("MatMul", shares, heads("v", [0, 2, 1, 3])), perm=[0, 2, 1, 3])
+        joined = self.op("Reshape", mixed, self.integers(0, 0, self.shape.width))
+        return self.add_and_norm(hidden, joined, f"{layer}.mix")
+
+    def feed_forward(self, hidden: str, layer: int) -> str:
+        inner = self.activate(self.dense(self.narrow(hidden), f"{layer}.up"))
+        return self.add_and_norm(hidden, inner, f"{layer}.down")
+
+    def activate(self, x: str) -> str:
+        """Opset 17 has no Gelu; runtimes know these spellings of it and fuse them."""
+        if self.shape.activation == "relu":
+            return self.op("Relu", x)
+        if self.shape.activation == "gelu":
+            curve = self.op("Erf", self.op("Div", x, self.number(math.sqrt(2), self.dtype)))
+        else:
+            cube = self.op(
+                "Mul", self.op("Pow", x, self.number(3, self.dtype)), self.number(0.044715, self.dtype)
+            )
+            slope = self.number(math.sqrt(2 / math.pi), self.dtype)
+            curve = self.op("Tanh", self.op("Mul", self.op("Add", x, cube), slope))
+        gate = self.op("Add", curve, self.number(1, self.dtype))
+        return self.op("Mul", self.op("Mul", x, gate), self.number(0.5, self.dtype))
+
+    def pool(self, hidden: str) -> str:
+        mask = self.op("Unsqueeze", self.mask, self.integers(2))
+        if self.model.pooling == "cls":
+            pooled = self.op("Gather", hidden, self.number(0, np.int64), axis=1)
+        elif self.model.pooling == "max":
+            penalty = self.op("Mul", self.op("Sub", self.number(1), mask), self.number(_MASKED))
+            pooled = self.op("ReduceMax", self.op("Add", hidden, penalty), axes=[1], keepdims=0)
+        else:
+            total = self.op("ReduceSum", self.op("Mul", hidden, mask), self.integers(1), keepdims=0)
+            count = self.op("ReduceSum", mask, self.integers(1), keepdims=0)
+            pooled = self.op(
+                "Div", total, self.op("Max", count, self.number(1))
+            )  # a filler row has no tokens
+        for step in self.model.projections:
+            pooled = self.op("Gemm", pooled, self.weight(step.weight), self.weight(step.bias), transB=1)
+            pooled = self.op("Tanh", pooled) if step.tanh else pooled
+        length = self.op("ReduceL2", pooled, axes=[1])
+        return self.op("Div", pooled, self.op("Max", length, self.number(1e-12)))
+
+    def dense(self, x: str, name: str, scale: float | None = None) -> str:
+        weight, bias = self.tensors[f"{name}.weight"], self.tensors[f"{name}.bias"]
+        if scale:
+            weight, bias = weight * scale, bias * scale
+        # Runtimes fold the transposition, which lets the checkpoint's own memory serve as the weight.
+        matrix = self.op("Transpose", self.weight(weight, self.dtype), perm=[1, 0])
+        return self.op("Add", self.op("MatMul", x, matrix), self.weight(bias, self.dtype))
+
+    def add_and_norm(self, hidden: str, branch: str, name: str) -> str:
+        change = self.widen(self.dense(branch, name))
+        if self.half:  # encoders' rare huge activations arise here; an infinity would become NaN below
+            change = self.op("Clip", change, self.number(-_FP16_MAX), self.number(_FP16_MAX))
+        return self.norm(self.op("Add", change, hidden), f"{name}_norm")
+
+    def norm(self, x: str, name: str) -> str:
+        scale, shift = (self.weight(self.tensors[f"{name}.{part}"]) for part in ("weight", "bias"))
+        return self.op("LayerNormalization", x, scale, shift, axis=-1, epsilon=self.shape.epsilon)
+
+    def narrow(self, x: str) -> str:
+        return self.op("Cast", x, to=TensorProto.FLOAT16) if self.half else x
+
+    def widen(self, x: str) -> str:
+        return self.op("Cast", x, to=TensorProto.FLOAT) if self.half else x
+
+    def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
+        name = f"{kind}_{len(self.nodes)}"
+        self.nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))
+        return name
+
+    def weight(self, array: np.ndarray, dtype: Any = np.float32) -> str:
+        name = f"weight_{len(self.weights)}"
+        self.weights[name] = np.ascontiguousarray(array, dtype)
+        return name
+
+    def number(self, value: Any, dtype: Any = np.float32) -> str:
+        name = f"constant_{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(np.array(value, dtype), name))
+        return name
+
+    def integers(self, *values: int) -> str:
+        return self.number(values, np.int64)
+
+
+def _distance_buckets() -> np.ndarray:
+    """MPNet's class for each pair of positions: 16 each way, exact below 8 apart, then two per doubling."""
+    ahead = np.arange(MAX_LENGTH)[None, :] - np.arange(MAX_LENGTH)[:, None]
+    far = np.searchsorted([8, 12, 16, 23, 32, 46, 64, 91], np.abs(ahead), side="right")
+    return np.minimum(np.abs(ahead), 7) + far + 16 * (ahead > 0)
