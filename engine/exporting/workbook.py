@@ -1,0 +1,188 @@
+"""The workbook that goes to a client: what the screen shows, and each report that the files support."""
+
+from collections.abc import Iterator, Set
+
+import numpy as np
+import pandas as pd
+
+from engine.exporting.cells import Target
+from engine.exporting.sheets import Sheet, write_workbook
+from engine.exporting.summary import settings_sheet, summary_sheet
+from engine.planning.changes import Changes, changes
+from engine.planning.content import ContentPlan, content_plan
+from engine.planning.groups import has
+from engine.planning.measures import heading
+from engine.planning.negatives import Negatives, negatives
+from engine.planning.options import PlanOptions
+from engine.planning.ppc import Spend, spend
+from engine.planning.site_review import IN_SIGHT, SiteReview
+from engine.progress import Progress, silent
+from engine.projects.view import View
+
+TERMS_SHOWN = 10_000  # the costliest; the tail of a large account is terms with a click each
+
+_FORMATS = {
+    "#,##0": (
+        *("keywords", "pages", "weight", "opportunity", "volume", "impressions", "clicks", "traffic"),
+        *("traffic_potential", "previous_volume", "previous_clicks", "previous_impressions", "new_keywords"),
+    ),
+    "0": ("difficulty",),
+    "0.0": ("position", "url_position", "rival_position", "competitor_position", "previous_position"),
+    "#,##0.0": ("conversions", "conversions_lost"),
+    "#,##0.00": ("cpc", "cost", "cpa", "roas", "conversion_value", "cohesion"),
+    "0%": ("share", "rival_share", "room"),
+    "+#,##0;-#,##0;0": ("volume_change", "clicks_change", "impressions_change"),
+    "+0.0;-0.0;0.0": ("position_change",),
+}
+FORMATS = {name: pattern for pattern, names in _FORMATS.items() for name in names}
+
+_PLAN = (
+    *(
+        "page",
+        "topic",
+        "pillar",
+        "opportunity",
+        "weight",
+        "keywords",
+        "difficulty",
+        "cpc",
+        "traffic_potential",
+    ),
+    *("intent", "action", "position", "room", "url", "why", "primary_keyword", "cohesion", "questions"),
+    *("questions_asked", "target_url", "status", "note", "cluster_id"),
+)
+_TOTALS = ("volume", "impressions", "clicks", "cost", "conversions", "conversion_value", "position")
+
+
+def write_plan(
+    view: View, target: Target, dismissed: Set[str] = frozenset(), progress: Progress = silent
+) -> None:
+    """`dismissed` holds the keys of cannibalisation and of suggested negatives that were waved away."""
+    progress("Drawing up the plan")
+    write_workbook(plan_sheets(view, dismissed), target, progress)
+
+
+def plan_sheets(view: View, dismissed: Set[str] = frozenset()) -> list[Sheet]:
+    options = PlanOptions.from_mapping(view.settings.plan)
+    plan = content_plan(view, options, dismissed)
+    money, waste, since = spend(view), negatives(view, options, dismissed), changes(view)
+    reports = (
+        *_review_sheets(view, plan.review, options),
+        *_paid_sheets(view, money, waste, options),
+        *_change_sheets(view, since),
+    )
+    return [
+        summary_sheet(view, plan, money, waste, since),
+        _content_sheet(view, plan),
+        _report(view, "Topics", plan.topics, "A topic's pages link to its pillar page."),
+        _cluster_sheet(view, plan),
+        _keyword_sheet(view, plan),
+        _unclustered_sheet(view, plan),
+        *(sheet for sheet in reports if len(sheet.frame)),
+        settings_sheet(view, plan, options, paid=waste is not None),
+    ]
+
+
+def _report(view: View, name: str, table: pd.DataFrame, note: str | None = None) -> Sheet:
+    """With headings for people, and none of the working columns."""
+    working = ["row", "head", "key", *(["weight"] if view.settings.weight == "keywords" else [])]
+    table = table.drop(columns=working, errors="ignore")
+    if len(table):
+        table = table.dropna(axis=1, how="all")
+    ticks = {flag: pd.array(np.where(table[flag], "Yes", None), "str") for flag in table.select_dtypes(bool)}
+    headings = {column: heading(column, view.weight_label) for column in table}
+    formats = {headings[column]: FORMATS[column] for column in table if column in FORMATS}
+    frame = table.assign(**ticks).rename(columns=headings)
+    return Sheet(name, frame, formats, title=name if note else None, note=note)
+
+
+def _content_sheet(view: View, plan: ContentPlan) -> Sheet:
+    pages = plan.pages.assign(intent=_marked(plan.pages))
+    # A page is named for its primary keyword until someone renames it.
+    same = ["primary_keyword"] if pages["page"].equals(pages["primary_keyword"]) else []
+    shown = [name for name in _PLAN if name in pages and name not in same]
+    table = pages[shown].rename(columns={"page": "page (primary keyword)"} if same else {})
+    return _report(view, "Content plan", table, " ".join(filter(None, [plan.formula, plan.review.missing])))
+
+
+def _marked(table: pd.DataFrame) -> pd.Series:
+    return table["intent"].mask(table["intent_inferred"], table["intent"] + " (inferred)")
+
+
+def _cluster_sheet(view: View, plan: ContentPlan) -> Sheet:
+    clusters = view.clusters
+    topics = plan.pages.dropna(subset="cluster_id").set_index("cluster_id")["topic"]
+    table = clusters[["cluster", "keywords", *(name for name in _TOTALS if has(clusters, name))]]
+    table = table.assign(topic=topics.reindex(clusters.index).array)
+    for name in ("edited", "locked", "target_url", "status", "note"):
+        if clusters[name].astype(bool).any():
+            table[name] = clusters[name]
+    return _report(view, "Clusters", table.reset_index())
+
+
+def _keyword_sheet(view: View, plan: ContentPlan) -> Sheet:
+    """The public table under its public names, so that it reads back in, and then the plan's own columns."""
+    sheet = view.sheet()
+    planned = plan.keywords.reset_index(drop=True)
+    # Kept apart from the file's intent, or a guess would come back as a fact.
+    added = {
+        "topic": planned["topic"],
+        "inferred_intent": planned["intent"].where(planned["intent_inferred"]),
+    }
+    return Sheet(
+        "Keywords",
+        sheet.assign(**{name: v for name, v in added.items() if v.notna().any() and name not in sheet}),
+        FORMATS,
+    )
+
+
+def _unclustered_sheet(view: View, plan: ContentPlan) -> Sheet:
+    keywords = view.keywords[view.keywords["cluster_id"].isna()]
+    figures = (name for name in ("difficulty", "cpc", *_TOTALS) if has(keywords, name))
+    table = keywords[["keyword", *sorted(figures, key=lambda name: name != view.settings.weight)]].assign(
+        page_of_its_own=plan.keywords["page_number"].loc[keywords.index] >= 0,
+        why=keywords["unclustered_because"],
+    )
+    return _report(view, "Unclustered", table)
+
+
+def _review_sheets(view: View, review: SiteReview, options: PlanOptions) -> Iterator[Sheet]:
+    if review.near_misses is not None:
+        span = f"{options.near_miss_from:g} to {options.near_miss_to:g}"
+        note = f"Queries in positions {span}, where a small gain in rank brings the most clicks."
+        yield _report(view, "Near misses", review.near_misses.drop(columns="cluster_id"), note)
+    if review.cannibalisation is not None:
+        note = (
+            f"Non-brand queries where two pages each take {options.rival_share:.0%} or more. "
+            "Keep the ranking URL, and merge the competing one into it or aim it elsewhere."
+        )
+        yield _report(view, "Cannibalisation", review.cannibalisation.drop(columns="cluster_id"), note)
+    if review.gaps is not None:
+        note = f"A competitor is in the top {IN_SIGHT}, and {review.sites.own} ranks for none of it."
+        yield _report(view, "Competitor gaps", review.gaps.drop(columns="cluster_id"), note)
+
+
+def _paid_sheets(
+    view: View, money: Spend | None, waste: Negatives | None, options: PlanOptions
+) -> Iterator[Sheet]:
+    if money is not None:
+        note = "CPA is cost ÷ conversions, and ROAS is conversion value ÷ cost."
+        yield _report(view, "Spend by cluster", money.clusters, note)
+        note = "A search counts towards every term that it holds, so these rows overlap and do not add up."
+        if len(money.terms) > TERMS_SHOWN:
+            note += f" These are the costliest {TERMS_SHOWN:,} of {len(money.terms):,}."
+        yield _report(view, "Spend by term", money.terms.head(TERMS_SHOWN), note)
+    if waste is not None:
+        note = (
+            f"Clicks and cost are those of searches that never converted, from {options.click_floor:g} clicks up. "
+            "Check what each would block before accepting it."
+        )
+        yield _report(view, "Negatives", waste.table, note)
+
+
+def _change_sheets(view: View, since: Changes | None) -> Iterator[Sheet]:
+    if since is not None:
+        note = f"{view.periods[-1]} against {view.periods[-2]}."
+        falling = " A fall in position is a gain." if "position_change" in since.clusters else ""
+        yield _report(view, "Changes", since.clusters, note + falling)
+        yield _report(view, "New keywords", since.new_keywords, note)

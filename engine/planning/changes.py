@@ -1,0 +1,37 @@
+"""What changed between the latest period and the one before."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from engine.planning.groups import has
+from engine.projects.listing import COMPARED
+from engine.projects.view import View
+
+
+@dataclass(frozen=True)
+class Changes:
+    # Largest change first: cluster_id, cluster, new, keywords, new_keywords, and each compared metric with
+    # its change. A fall in position is a gain.
+    clusters: pd.DataFrame
+    new_keywords: pd.DataFrame  # heaviest first
+    absent: int  # keywords that the latest period lacks
+
+
+def changes(view: View) -> Changes | None:
+    """None until a second period is added."""
+    if len(view.periods) < 2:
+        return None
+    keywords, clusters = view.keywords, view.clusters.reset_index()
+    compared = [name for name in COMPARED if f"{name}_change" in clusters]
+    figures = [each for name in compared for each in (name, f"{name}_change")]
+    clusters = clusters[["cluster_id", "cluster", "new", "keywords", "new_keywords", *figures]]
+    order = next(
+        (c for c in (f"{view.settings.weight}_change", *figures[1::2]) if c in clusters), "new_keywords"
+    )
+    new = keywords[keywords["presence"] == "new"].sort_values("weight", ascending=False, kind="stable")
+    return Changes(
+        clusters.sort_values(order, key=abs, ascending=False, kind="stable", ignore_index=True),
+        new[["keyword", "cluster_id", "cluster", *(name for name in COMPARED if has(keywords, name))]],
+        int(keywords["presence"].eq("absent").sum()),
+    )

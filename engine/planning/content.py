@@ -1,0 +1,131 @@
+"""The content plan: topics, their pages, and which page to write first."""
+
+from collections.abc import Set
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from engine.clustering.cohesion import cluster_means
+from engine.planning.groups import column, has, largest, listed, total, weighted_mean
+from engine.planning.intent import group_intents, keyword_intents
+from engine.planning.options import PlanOptions
+from engine.planning.pages import Pages, find_pages
+from engine.planning.site_review import SiteReview, site_review
+from engine.planning.topics import find_topics, topic_threshold
+from engine.projects.memo import Memo
+from engine.projects.view import View
+
+UNKNOWN_DIFFICULTY = 50  # the middle of the scale
+QUESTIONS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class ContentPlan:
+    # Best opportunity first, indexed by page number: topic, pillar, page, cluster_id (NA for a lone keyword),
+    # head, primary_keyword, keywords, weight, opportunity, intent, intent_inferred, cohesion, questions,
+    # questions_asked, action, url, url_position, why; and where the files have them difficulty, cpc,
+    # traffic_potential, position, room; and target_url, status, note where the analyst has set any
+    pages: pd.DataFrame
+    topics: pd.DataFrame  # heaviest first: topic, pillar_page, pages, keywords, weight, opportunity
+    keywords: (
+        pd.DataFrame
+    )  # as view.keywords, by row: page_number (-1 for none), page, topic, intent, intent_inferred
+    review: SiteReview
+    formula: str
+    topic_threshold: float
+    lone_weight: float
+
+
+_recent: Memo[ContentPlan] = Memo(4)
+
+
+def content_plan(view: View, options: PlanOptions, dismissed: Set[str] = frozenset()) -> ContentPlan:
+    """Recent plans are kept, so a download reuses the one on the screen. Do not change the result."""
+    key = (view.features.space.folder, view.stamp, options, frozenset(dismissed))
+    return _recent.get(key, lambda: _plan(view, options, dismissed))
+
+
+def _plan(view: View, options: PlanOptions, dismissed: Set[str]) -> ContentPlan:
+    pages = find_pages(view, options)
+    review = site_review(view, options, dismissed)
+    topics = find_topics(view, pages, options)
+    intents = keyword_intents(view.keywords)
+
+    table = pages.table.join(_measures(view, pages, intents, review.sites.positions))
+    table.insert(0, "topic", pd.array(topics.names, "str"))
+    pillars = pd.Series(topics.claims).groupby(topics.names, sort=False).idxmax()
+    table.insert(1, "pillar", table.index.isin(pillars))
+    table["opportunity"], formula = _opportunity(table, view.weight_label)
+    table = table.join(review.pages[["action", "url", "url_position", "why"]])
+    for name in ("target_url", "status", "note"):
+        written = view.clusters.loc[view.clusters[name] != "", name]
+        if len(written):
+            table[name] = table["cluster_id"].map(written).astype("str")
+
+    numbers = pages.of_row[view.keywords.index]
+    keywords = table[["page", "topic"]].reindex(numbers).set_axis(view.keywords.index)
+    keywords.insert(0, "page_number", numbers)
+    return ContentPlan(
+        pages=table.sort_values("opportunity", ascending=False, kind="stable"),
+        topics=_topic_totals(table),
+        keywords=keywords.join(intents[["intent", "intent_inferred"]]),
+        review=review,
+        formula=formula,
+        topic_threshold=topic_threshold(view, options),
+        lone_weight=pages.lone_weight,
+    )
+
+
+def _measures(view: View, pages: Pages, intents: pd.DataFrame, positions: np.ndarray) -> pd.DataFrame:
+    planned = pages.of_row[view.keywords.index] >= 0
+    keywords, count = view.keywords[planned], len(pages)
+    numbers, weights = pages.of_row[keywords.index], keywords["share"].to_numpy(float)
+
+    table = group_intents(intents[planned], numbers, weights, count)
+    table.insert(0, "primary_keyword", keywords["keyword"].reindex(pages.table["head"]).array)
+    for name in ("difficulty", "cpc"):
+        if has(view.listing.keywords, name):
+            table[name] = weighted_mean(numbers, column(keywords, name), weights, count)
+    if has(view.listing.keywords, "traffic_potential"):
+        # Each keyword's figure is the whole traffic of its top page, so a sum would count that many times.
+        table["traffic_potential"] = largest(numbers, column(keywords, "traffic_potential"), count)
+    if not np.isnan(positions).all():
+        position = positions[keywords.index]
+        table["position"] = weighted_mean(numbers, position, weights, count)
+        room = np.nan_to_num(np.clip((position - 1) / 10, 0, 1), nan=1)
+        table["room"] = weighted_mean(numbers, room, weights, count)
+
+    ids, means, sizes = cluster_means(view.features, view.labels)
+    # The squared mean counts every pair, and each keyword once with itself.
+    cohesion = (np.vecdot(means, means) * sizes - 1) / np.where(sizes > 1, sizes - 1, np.nan)
+    table["cohesion"] = pages.table["cluster_id"].map(pd.Series(cohesion.clip(-1, 1), ids)).astype(float)
+
+    asks = keywords["question"].to_numpy(bool)
+    table["questions"] = total(numbers, asks.astype(float), count).astype(int)
+    table["questions_asked"] = listed(numbers[asks], keywords["keyword"][asks], count, QUESTIONS_SHOWN)
+    return table
+
+
+def _opportunity(pages: pd.DataFrame, weight_label: str) -> tuple[pd.Series, str]:
+    """The weight that is there to be won. The formula names only the factors that the files support."""
+    score, factors, notes = pages["weight"], [weight_label.lower()], []
+    if "difficulty" in pages:
+        score = score * (1 - pages["difficulty"].fillna(UNKNOWN_DIFFICULTY).clip(0, 100) / 100)
+        factors.append("(1 − difficulty ÷ 100)")
+        notes.append(f"An unknown difficulty counts as {UNKNOWN_DIFFICULTY}.")
+    if "room" in pages:
+        score = score * pages["room"]
+        factors.append("room")
+        notes.append("Room runs from 0% at position 1 to 100% at position 11 or with no ranking.")
+    if len(factors) == 1:
+        notes.append("Add a file with difficulty or positions to refine it.")
+    return score, " ".join([f"Opportunity = {' × '.join(factors)}.", *notes])
+
+
+def _topic_totals(pages: pd.DataFrame) -> pd.DataFrame:
+    grouped = pages.groupby("topic", sort=False)
+    topics = grouped[["keywords", "weight", "opportunity"]].sum()
+    topics.insert(0, "pillar_page", pages[pages["pillar"]].set_index("topic")["page"])
+    topics.insert(1, "pages", grouped.size())
+    return topics.sort_values("weight", ascending=False, kind="stable").reset_index()

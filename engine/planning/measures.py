@@ -1,0 +1,52 @@
+"""What a plan's columns are called, and any of them spread over the keywords to colour the map."""
+
+import numpy as np
+import pandas as pd
+
+from engine.errors import InputError
+from engine.planning.content import ContentPlan
+from engine.projects.view import View
+
+MEASURES = (
+    *("topic", "opportunity", "weight", "difficulty", "cpc", "traffic_potential"),
+    *("position", "cohesion", "questions", "intent", "action"),
+)
+
+_HEADINGS = {
+    "cluster_id": "Cluster ID",
+    "cpa": "CPA",
+    "cpc": "CPC",
+    "roas": "ROAS",
+    "url": "Ranking URL",
+    "url_position": "URL position",
+    "target_url": "Target URL",
+    "rival_url": "Competing URL",
+    "rival_share": "Its share",
+    "rival_position": "Its position",
+    "competitor_url": "Best competitor URL",
+    "competitor_position": "Its position",
+    "blocks": "Converting queries blocked",
+    "intent_inferred": "Intent is inferred",
+}
+
+
+def heading(name: str, weight_label: str) -> str:
+    """A report column's name as the analyst reads it."""
+    return weight_label if name == "weight" else _HEADINGS.get(name, name.replace("_", " ").capitalize())
+
+
+def measures(plan: ContentPlan) -> tuple[str, ...]:
+    """Those of MEASURES that the loaded files support."""
+    known = (name for name in MEASURES if name in plan.pages and plan.pages[name].notna().any())
+    return tuple(name for name in known if name != "action" or not plan.review.missing)
+
+
+def measure_by_row(view: View, plan: ContentPlan, name: str) -> np.ndarray | pd.Categorical:
+    """Each keyword's page's value, for every row in the project. A keyword on no page is NaN."""
+    if name not in measures(plan):
+        raise InputError(f"These files give no {name!r} for a page. Choose from {', '.join(measures(plan))}.")
+    numbers = plan.keywords["page_number"].reindex(range(len(view.labels)), fill_value=-1)
+    values = plan.pages[name]
+    if pd.api.types.is_numeric_dtype(values):
+        return values.reindex(numbers).to_numpy(float)
+    return pd.Categorical(values.reindex(numbers), categories=values.value_counts().index)
