@@ -1,0 +1,112 @@
+// From a threshold to clusters, in the order that engine/mapping/data.py sets out.
+
+export const UNCLUSTERED = -1;
+const HIDDEN = -2;
+const FOLLOW = -1;
+const EXCLUDED = -2;
+const ALWAYS = 32767;
+const NEVER = -1;
+const NO_RANK = 0x7fffffff;
+
+/** Another method's groups, as a tree that cuts the same way at every threshold. */
+function treeOfGroups(groups, rows) {
+  const order = rows.sort((a, b) => groups[a] - groups[b]);
+  const joins = new Int16Array(order.length).fill(NEVER);
+  for (let i = 1; i < order.length; i++) {
+    if (groups[order[i]] >= 0 && groups[order[i]] === groups[order[i - 1]]) joins[i] = ALWAYS;
+  }
+  return { order, joins };
+}
+
+/**
+ * The keywords in one line, so that a cut is a single pass with no jumping about in memory: first those
+ * that follow the tree, then the edited clusters. A cluster is a run of the line.
+ */
+export class Cutter {
+  constructor({ order, joins, groups, overrides, visible, shares, byRank }, { grouped, minSize }) {
+    const count = overrides.length;
+    Object.assign(this, { minSize, byRank, overrides });
+    this.rows = new Int32Array(count);
+    this.joins = new Int16Array(count);
+    this.length = 0;
+    this.#append(grouped ? treeOfGroups(groups, byRank.slice()) : { order, joins }, (edit) => edit === FOLLOW);
+    this.firstEdited = this.length;
+    this.#append(treeOfGroups(overrides, byRank.filter((row) => overrides[row] >= 0)), () => true);
+
+    this.labels = new Int32Array(count).fill(HIDDEN);
+    this.shown = new Uint8Array(count);
+    this.keywords = this.weight = 0;
+    for (let row = 0; row < count; row++) {
+      if (!visible[row] || overrides[row] === EXCLUDED) continue;
+      this.labels[row] = UNCLUSTERED;
+      this.shown[row] = 1;
+      this.keywords++;
+      this.weight += shares[row];
+    }
+
+    const rankOf = new Int32Array(count);
+    for (let rank = 0; rank < count; rank++) rankOf[byRank[rank]] = rank;
+    this.ranks = new Int32Array(this.length);
+    this.shares = new Float64Array(this.length);
+    this.shownBefore = new Int32Array(this.length + 1);
+    for (let i = 0; i < this.length; i++) {
+      const row = this.rows[i];
+      this.ranks[i] = this.shown[row] ? rankOf[row] : NO_RANK;
+      this.shares[i] = this.shown[row] ? shares[row] : 0;
+      this.shownBefore[i + 1] = this.shownBefore[i] + this.shown[row];
+    }
+    this.leaders = new Int32Array(count);
+    this.sizes = new Int32Array(count);
+    this.totals = new Float64Array(count);
+  }
+
+  #append({ order, joins }, belongs) {
+    let weakest = NEVER;
+    for (let i = 0; i < order.length; i++) {
+      // Two rows with others taken out between them join where the weakest link between them did.
+      weakest = Math.min(weakest, joins[i]);
+      if (!belongs(this.overrides[order[i]])) continue;
+      this.rows[this.length] = order[i];
+      this.joins[this.length++] = weakest;
+      weakest = ALWAYS;
+    }
+  }
+
+  #isCluster(start, end) {
+    return (end - start >= this.minSize || start >= this.firstEdited) && this.shownBefore[end] > this.shownBefore[start];
+  }
+
+  /** The arrays in the result are reused by the next cut. `labels` is by row, the others by cluster. */
+  cut(threshold) {
+    const { rows, joins, ranks, shares, length, labels, leaders, sizes, totals } = this;
+    let count = 0, clusteredWeight = 0, clusteredKeywords = 0;
+    for (let start = 0, end; start < length; start = end) {
+      for (end = start + 1; end < length && joins[end] >= threshold; ) end++;
+      const label = this.#isCluster(start, end) ? count++ : UNCLUSTERED;
+      let lowest = NO_RANK, total = 0;
+      for (let i = start; i < end; i++) {
+        if (ranks[i] === NO_RANK) continue;
+        labels[rows[i]] = label;
+        total += shares[i];
+        if (ranks[i] < lowest) lowest = ranks[i];
+      }
+      if (label === UNCLUSTERED) continue;
+      leaders[label] = this.byRank[lowest];
+      sizes[label] = this.shownBefore[end] - this.shownBefore[start];
+      totals[label] = total;
+      clusteredWeight += total;
+      clusteredKeywords += sizes[label];
+    }
+    return { threshold, count, labels, leaders, sizes, totals, clusteredWeight, clusteredKeywords };
+  }
+
+  countAt(threshold) {
+    const { joins, length } = this;
+    let count = 0;
+    for (let start = 0, end; start < length; start = end) {
+      for (end = start + 1; end < length && joins[end] >= threshold; ) end++;
+      if (this.#isCluster(start, end)) count++;
+    }
+    return count;
+  }
+}

@@ -1,0 +1,128 @@
+// The keywords and all that follows from them, each part worked out again only when its inputs change.
+
+import { Cutter, UNCLUSTERED } from "./cut.js";
+import { dotSizes } from "./dots.js";
+import { counted, full, short } from "./numbers.js";
+import { textReader } from "./packet.js";
+
+export class Scene {
+  /** Set by the owner: the packet's header and arrays, the threshold to cut at, and the rows to light. */
+  settings = null;
+  arrays = null;
+  threshold = 0;
+  selected = new Int32Array(0);
+  found = new Int32Array(0);
+  #kept = new Map();
+
+  #keep(name, inputs, make) {
+    const kept = this.#kept.get(name);
+    if (kept?.inputs.every((input, i) => input === inputs[i])) return kept.value;
+    const value = make();
+    this.#kept.set(name, { inputs, value });
+    return value;
+  }
+
+  get textOf() {
+    const { texts, byRank } = this.arrays;
+    return this.#keep("textOf", [texts], () => textReader(texts, byRank.length));
+  }
+
+  get cutter() {
+    const { order, joins, groups, overrides, visible, shares, byRank } = this.arrays;
+    const inputs = [order, joins, groups, overrides, visible, shares, byRank, this.settings.minSize];
+    return this.#keep("cutter", inputs, () => new Cutter(this.arrays, this.settings));
+  }
+
+  get clusters() {
+    const { cutter, threshold } = this;
+    return this.#keep("clusters", [cutter, threshold], () => cutter.cut(threshold));
+  }
+
+  /** The rows that pass the filter and are not excluded, heaviest first. */
+  get shownRows() {
+    const { byRank, overrides, visible } = this.arrays;
+    return this.#keep("shownRows", [byRank, overrides, visible], () => this.onlyShown(byRank));
+  }
+
+  onlyShown(rows) {
+    const { shown } = this.cutter;
+    return rows.filter((row) => shown[row]);
+  }
+
+  /** A flag for each row, or null when nothing is selected or found. */
+  get lit() {
+    return this.#keep("lit", [this.selected, this.found, this.shownRows], () => {
+      const flags = new Uint8Array(this.arrays.byRank.length);
+      for (const rows of [this.selected, this.found]) for (const row of this.onlyShown(rows)) flags[row] = 1;
+      return flags.includes(1) ? flags : null;
+    });
+  }
+
+  get foundSet() {
+    return this.#keep("foundSet", [this.found], () => new Set(this.found));
+  }
+
+  /** What `Dots.place` draws from, with the keywords at `xy`. */
+  dotsAt(xy) {
+    const { byRank, weights } = this.arrays;
+    const { lit, cutter: { shown } } = this;
+    return {
+      byRank,
+      anyLit: lit !== null,
+      sizes: this.#keep("sizes", [weights, byRank], () => dotSizes(weights, byRank)),
+      xy: this.#keep("xy", [xy, byRank], () => xy.map((_, i) => xy[2 * byRank[i >> 1] + (i & 1)])),
+      layers: this.#keep("layers", [this.shownRows, lit], () => shown.map((_, i) => shown[byRank[i]] + (lit?.[byRank[i]] ?? 0))),
+    };
+  }
+
+  /** Python's choice of head keyword for each cluster, which holds only at Python's threshold. */
+  get #heads() {
+    const { clusters, arrays: { heads } } = this;
+    const applies = clusters.threshold === this.settings.threshold;
+    return this.#keep("heads", [clusters, heads, applies], () => {
+      if (!applies) return clusters.leaders;
+      const chosen = clusters.leaders.slice(0, clusters.count);
+      for (const row of heads) if (clusters.labels[row] >= 0) chosen[clusters.labels[row]] = row;
+      return chosen;
+    });
+  }
+
+  nameOf(cluster) {
+    const head = this.#heads[cluster];
+    return this.settings.editedNames[this.arrays.overrides[head]] ?? this.textOf(head);
+  }
+
+  /** The row's whole cluster, or the row alone if it has none. */
+  companyOf(row) {
+    const { labels } = this.clusters;
+    return labels[row] === UNCLUSTERED ? Int32Array.of(row) : this.shownRows.filter((other) => labels[other] === labels[row]);
+  }
+
+  get #weighted() {
+    return this.settings.weightLabel !== "Keywords";
+  }
+
+  describe(row) {
+    const { labels, sizes, totals } = this.clusters;
+    const { weightLabel, legend } = this.settings;
+    const cluster = labels[row], figures = [];
+    if (this.#weighted) figures.push([weightLabel, full(this.arrays.weights[row])]);
+    const category = legend?.names?.[this.arrays.tones[row]];
+    if (category) figures.push([legend.label, category]);
+    if (cluster >= 0) figures.push(["Cluster", this.#summary(sizes[cluster], totals[cluster])]);
+    return { keyword: this.textOf(row), cluster: cluster >= 0 ? this.nameOf(cluster) : "Unclustered", figures };
+  }
+
+  get selection() {
+    const { shares } = this.arrays;
+    return this.#keep("selection", [this.selected, this.cutter, this.settings.weightLabel], () => {
+      const rows = this.onlyShown(this.selected);
+      return { rows, summary: rows.length ? this.#summary(rows.length, rows.reduce((sum, row) => sum + shares[row], 0)) : "" };
+    });
+  }
+
+  #summary(keywords, weight) {
+    const total = this.#weighted ? ` · ${short(weight)} ${this.settings.weightLabel.toLowerCase()}` : "";
+    return counted(keywords, "keyword") + total;
+  }
+}

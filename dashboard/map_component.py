@@ -1,0 +1,106 @@
+"""The headline figures, the threshold slider and the map, as one component."""
+
+import base64
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import streamlit as st
+from numpy.typing import ArrayLike
+from streamlit.components.v1 import declare_component
+
+from engine.clustering.settings import SCALE, scaled
+from engine.mapping.colours import tones_of
+from engine.mapping.data import Colouring, MapData
+from engine.mapping.delivery import Delivery
+from engine.mapping.scripts import MODULES, plotly_script
+
+__all__ = ["Colouring", "Selection", "keyword_map"]
+
+Fit = tuple[ArrayLike, ArrayLike, float]  # thresholds, agreement with Google at each, the best threshold
+
+_component = st.components.v2.component(
+    "keygrove_map",
+    js=(MODULES / "loader.js").read_text(encoding="utf-8"),
+    isolate_styles=False,  # Plotly's styles and drag cover live in the document
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    rows: np.ndarray
+    kind: Literal["click", "lasso", "clear"]
+
+
+@dataclass
+class _Tab:
+    delivery: Delivery = field(default_factory=Delivery)
+    heard: dict[str, str] = field(default_factory=dict)  # the last report of each kind, by its id
+
+
+def keyword_map(
+    data: MapData,
+    *,
+    key: str,
+    selected: ArrayLike = (),
+    found: ArrayLike = (),
+    colouring: Colouring | None = None,
+    fit: Fit | None = None,
+    height: int = 520,
+    on_threshold: Callable[[float], None],
+    on_select: Callable[[Selection], None],
+) -> None:
+    """Show the map. The callbacks run before the script's body, as a widget's do."""
+    _serve_scripts()
+    tab: _Tab = st.session_state.setdefault(f"{key}-tab", _Tab())
+    count = len(data.texts)
+
+    def report(event: str) -> dict[str, Any]:
+        value: dict[str, Any] = st.session_state[key][event]
+        tab.heard[event] = value["id"]
+        return value
+
+    tones = tones_of(colouring) if colouring else None
+    header = {"heard": tab.heard, "fit": _fit(fit), "legend": tones.legend if tones else None}
+    extras = {
+        "selected": _rows(selected, count),
+        "found": _rows(found, count),
+        "tones": tones.tones if tones else np.empty(0, np.uint8),
+    }
+    _component(
+        key=key,
+        data=tab.delivery.packet(data, header, extras),
+        height=height,
+        on_threshold_change=lambda: on_threshold(int(report("threshold")["value"]) / SCALE),
+        on_select_change=lambda: on_select(_selection(report("select"), count)),
+        on_missing_change=lambda: tab.delivery.lost(report("missing")["names"]),
+    )
+
+
+def _serve_scripts() -> None:
+    """Declaring a first-version component is the one way to serve a folder with no server settings."""
+    declare_component("modules", path=MODULES)
+    declare_component("plotly", path=plotly_script().parent)
+
+
+def _rows(rows: ArrayLike, count: int) -> np.ndarray:
+    array = np.asarray(rows, "<i4").ravel()
+    return array[(array >= 0) & (array < count)]
+
+
+def _fit(fit: Fit | None) -> dict[str, Any] | None:
+    if fit is None:
+        return None
+    thresholds, agreement, best = fit
+    return {
+        "thresholds": [scaled(threshold) for threshold in np.asarray(thresholds, float).tolist()],
+        "agreement": np.nan_to_num(np.asarray(agreement, float)).round(4).tolist(),
+        "best": scaled(float(best)),
+    }
+
+
+def _selection(report: dict[str, Any], count: int) -> Selection:
+    # One bit a row, so that a lasso round a million keywords is a small message.
+    bits = np.frombuffer(base64.b64decode(report["bits"]), np.uint8)
+    return Selection(np.flatnonzero(np.unpackbits(bits, bitorder="little")[:count]), report["kind"])
