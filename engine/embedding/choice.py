@@ -1,11 +1,13 @@
 """Which back end does the work, and why."""
 
+from contextlib import closing
 from dataclasses import dataclass
 
 from engine.embedding.backend import Backend
 from engine.embedding.cpu import CpuBackend
+from engine.embedding.gpu.accuracy import check_accuracy
+from engine.embedding.gpu.backend import TensorRtBackend
 from engine.embedding.gpu.errors import GpuError
-from engine.embedding.gpu.libraries import load_libraries
 from engine.embedding.model import Model
 from engine.errors import InputError
 from engine.progress import Progress, silent
@@ -27,9 +29,21 @@ def open_backend(
     if wanted == "cpu":
         return Chosen(CpuBackend(model, streams), "The CPU was asked for.")
     try:
-        load_libraries()
-        raise GpuError("the TensorRT back end is unfinished")
+        return _open_gpu(model, progress, streams)
     except GpuError as error:
         if wanted == "tensorrt":
-            raise InputError(f"TensorRT cannot be used: {error}. Run `keygrove doctor`.") from error
+            advice = "Run `keygrove doctor`, or use the cpu back end."
+            raise InputError(f"The GPU cannot be used: {error}. {advice}") from error
         return Chosen(CpuBackend(model, streams), f"No GPU is in use: {error}.")
+
+
+def _open_gpu(model: Model, progress: Progress, streams: int | None) -> Chosen:
+    gpu = TensorRtBackend(model, streams, progress=progress)
+    try:
+        progress("Checking the GPU against the CPU")
+        with closing(CpuBackend(model, 1)) as cpu:
+            cosine = check_accuracy(model, gpu, cpu)
+    except BaseException:
+        gpu.close()
+        raise
+    return Chosen(gpu, f"TensorRT works on the {gpu.device} and agrees with the CPU (cosine {cosine:.4f}).")

@@ -10,8 +10,6 @@ from engine.embedding.gpu.errors import GpuError
 OLDEST_TENSORRT = (10, 12)
 FIRST_UNKNOWN_TENSORRT = 12
 
-INSTALL = 'With an NVIDIA GPU, run: pip install "keygrove[gpu]" --extra-index-url https://pypi.nvidia.com'
-
 
 @dataclass(frozen=True)
 class Libraries:

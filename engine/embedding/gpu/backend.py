@@ -1,0 +1,132 @@
+"""The TensorRT back end, which hands over to the CPU if the GPU fails."""
+
+import os
+import threading
+
+import numpy as np
+
+from engine.embedding.backend import Backend
+from engine.embedding.cpu import CpuBackend
+from engine.embedding.gpu.device import find_gpu
+from engine.embedding.gpu.errors import GpuError
+from engine.embedding.gpu.libraries import load_graph_api, load_libraries
+from engine.embedding.gpu.profiles import MAX_ROWS, SHORTEST, split_rows
+from engine.embedding.gpu.session import Recipe
+from engine.embedding.gpu.worker import Worker
+from engine.embedding.graph import build_graph
+from engine.embedding.model import Model
+from engine.progress import Progress, silent
+
+SLOTS = 3  # one batch going up, one running and one coming down
+TOKEN_BUDGET = 4_096  # a full batch of 512 eight-token keywords; reasoned, not measured on a GPU
+
+
+class TensorRtBackend:
+    """`streams` is the number of batches in flight. Raises `GpuError` if the GPU cannot be started."""
+
+    def __init__(
+        self,
+        model: Model,
+        streams: int | None = None,
+        graphs: bool | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        libraries = load_libraries()
+        gpu = find_gpu(libraries.cuda)
+        self.name, self.precision, self.device = "tensorrt", "fp16", gpu.name
+        self.peak_flops = gpu.peak_flops
+        self.streams = streams or SLOTS
+        self.notices: list[str] = []
+        self.failure: GpuError | None = None  # why the CPU took over
+        self._model = model
+        self._cpu: Backend | None = None
+        self._handover = threading.Lock()
+
+        graph_api = None
+        if os.environ.get("KEYGROVE_CUDA_GRAPHS") == "1" if graphs is None else graphs:
+            try:
+                graph_api = load_graph_api()
+            except GpuError as error:
+                self.notices.append(f"CUDA Graphs are off, because {error}.")
+        progress("Starting the GPU")
+        onnx_bytes = build_graph(model, "fp16").SerializeToString()
+        recipe = Recipe(
+            libraries, graph_api, gpu, onnx_bytes, model.max_length, model.dimensions, self.streams
+        )
+        self._worker = Worker(recipe, self.notices)
+        self._worker.start(progress)
+        self._take_gpu_limits()
+
+    @property
+    def memory_bytes(self) -> int:
+        """The most GPU memory seen in use: engine, activations, buffers and graphs."""
+        return self._worker.peak_bytes
+
+    def padded_rows(self, rows: int, length: int) -> int:
+        shapes = self._worker.graph_shapes
+        return shapes.padded_rows(rows, length) if shapes and not self._cpu else rows
+
+    def run(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        if self._cpu:
+            return self._run_on_cpu(self._cpu, ids, mask)
+        try:
+            return self.run_on_gpu(ids, mask)
+        except GpuError as error:
+            return self._run_on_cpu(self._hand_over(error), ids, mask)
+
+    def run_on_gpu(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """As `run`, but a failure is raised. For checks, which the CPU must not pass on the GPU's behalf."""
+        rows, length = ids.shape
+        if length > self._model.max_length:
+            raise ValueError(
+                f"a batch of length {length} is longer than the model's {self._model.max_length}"
+            )
+        if not rows:
+            return np.empty((0, self._model.dimensions), np.float32)
+        if length < SHORTEST:
+            extra = ((0, 0), (0, SHORTEST - length))
+            ids, mask = np.pad(ids, extra, constant_values=self._model.pad_id), np.pad(mask, extra)
+        vectors = self._worker.run(ids, mask)
+        if not np.isfinite(vectors).all():
+            raise GpuError("the model overflowed in half precision")
+        if self._worker.token_ceiling < self._gpu_ceiling:
+            with self._handover:
+                if not self._cpu:
+                    self._take_gpu_limits()
+        return vectors
+
+    def close(self) -> None:
+        self._worker.close()
+        if self._cpu:
+            self._cpu.close()
+
+    def _take_gpu_limits(self) -> None:
+        self.max_rows = MAX_ROWS
+        self.max_tokens = self._gpu_ceiling = self._worker.token_ceiling
+        self.token_budget = min(TOKEN_BUDGET, self.max_tokens)
+
+    def _hand_over(self, error: GpuError) -> Backend:
+        """For good: after an illegal address, CUDA is unusable until the process restarts."""
+        with self._handover:
+            if self._cpu is None:
+                self._worker.close()
+                cpu = CpuBackend(self._model)
+                self._cpu_turns = threading.Semaphore(cpu.streams)
+                self.name, self.precision, self.device = cpu.name, cpu.precision, cpu.device
+                self.token_budget, self.max_tokens, self.max_rows = (
+                    cpu.token_budget,
+                    cpu.max_tokens,
+                    cpu.max_rows,
+                )
+                self.notices.append(
+                    f"The GPU failed: {error}. The work was finished on the CPU and nothing was lost. "
+                    "Restart Keygrove to try the GPU again."
+                )
+                self.failure, self._cpu = error, cpu
+            return self._cpu
+
+    def _run_on_cpu(self, cpu: Backend, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
+        """Callers may still be sending the GPU's batch sizes, from the GPU's number of threads."""
+        most = max(1, min(cpu.max_rows, cpu.max_tokens // ids.shape[1]))
+        with self._cpu_turns:
+            return np.concatenate([cpu.run(ids[rows], mask[rows]) for rows in split_rows(len(ids), most)])

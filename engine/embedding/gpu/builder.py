@@ -1,0 +1,105 @@
+"""ONNX graph to TensorRT plan."""
+
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
+
+from engine.embedding.gpu.log import Log, shared_log
+from engine.embedding.gpu.profiles import Profile
+from engine.errors import Cancelled
+
+INPUTS = ("input_ids", "attention_mask")
+OUTPUT = "embedding"
+
+# Scratch memory that a tactic may ask for. A BERT-base layer's FP16 intermediates at length 128 come to
+# about 20 kB a token, so this leaves room for three times that.
+WORKSPACE_BYTES_PER_TOKEN = 64 * 1024
+
+
+@dataclass(frozen=True)
+class BuildSettings:
+    """Everything that is set on the builder, in one value so that the plan cache can key on it."""
+
+    profiles: tuple[Profile, ...]
+    workspace_bytes: int
+    optimisation_level: int = 3  # TensorRT's default
+    aux_streams: int = 0  # each takes activation memory of its own, and an encoder is one chain of layers
+    cleared_flags: tuple[str, ...] = ("TF32",)  # what the graph keeps in FP32 needs all of FP32
+
+
+@dataclass
+class BuildStatus:
+    """Written by the GPU thread and read by whoever waits for it, except for `cancelled`."""
+
+    building: bool = False
+    done: int = 0
+    total: int = 0
+    cancelled: bool = False
+
+
+def build_plan(trt: ModuleType, onnx_bytes: bytes, settings: BuildSettings, status: BuildStatus) -> bytes:
+    log = shared_log(trt)
+    try:
+        builder = trt.Builder(log.logger)
+    except TypeError as error:  # how the bindings report a null builder
+        raise log.failure("TensorRT could not start its builder") from error
+    # Precision comes from the graph. The flag's value differs between 10 and 11.
+    network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
+    parser = trt.OnnxParser(network, log.logger)  # owns the weights until the build ends
+    if not parser.parse(onnx_bytes):
+        problems = "; ".join(parser.get_error(index).desc() for index in range(parser.num_errors))
+        raise log.failure(f"TensorRT could not read the model: {problems}")
+    config = _configure(trt, builder, settings, log)
+    monitor = _monitor(trt, status)  # TensorRT holds only a pointer to it
+    config.progress_monitor = monitor
+    status.building = True
+    try:
+        plan = builder.build_serialized_network(network, config)
+    finally:
+        status.building = False
+    if plan is None:
+        if status.cancelled:
+            log.forget()
+            raise Cancelled
+        raise log.failure("TensorRT could not build the engine")
+    log.forget()
+    return bytes(plan)
+
+
+def _configure(trt: ModuleType, builder: Any, settings: BuildSettings, log: Log) -> Any:
+    config = builder.create_builder_config()
+    config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, settings.workspace_bytes)
+    config.builder_optimization_level = settings.optimisation_level
+    config.max_aux_streams = settings.aux_streams
+    for flag in settings.cleared_flags:
+        config.clear_flag(getattr(trt.BuilderFlag, flag))
+    for shapes in settings.profiles:
+        profile = builder.create_optimization_profile()
+        for name in INPUTS:
+            profile.set_shape(name, shapes.smallest, shapes.usual, shapes.largest)
+        if config.add_optimization_profile(profile) < 0:  # it returns the index, so 0 is a success
+            raise log.failure(f"TensorRT refused the profile up to {shapes.largest}")
+    return config
+
+
+def _monitor(trt: ModuleType, status: BuildStatus) -> Any:
+    class Monitor(trt.IProgressMonitor):  # type: ignore[name-defined]
+        """Reports the outermost phase, and lets any step of any phase stop the build."""
+
+        outermost: str | None = None
+
+        def phase_start(self, phase_name: str, parent_phase: str | None, num_steps: int) -> None:
+            if not parent_phase:
+                self.outermost = phase_name
+                status.done, status.total = 0, num_steps
+
+        def step_complete(self, phase_name: str, step: int) -> bool:
+            if phase_name == self.outermost:
+                status.done = step + 1
+            return not status.cancelled
+
+        def phase_finish(self, phase_name: str) -> None:
+            if phase_name == self.outermost:
+                status.done = status.total
+
+    return Monitor()

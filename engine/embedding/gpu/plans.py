@@ -1,0 +1,89 @@
+"""Built plans, kept on disk.
+
+Loading a plan runs native code, so plans come only from this private folder, never from an upload.
+"""
+
+import hashlib
+import json
+import logging
+import platform
+from dataclasses import asdict
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from engine.atomic import replacing
+from engine.embedding.gpu.builder import BuildSettings, BuildStatus, build_plan
+from engine.embedding.gpu.device import Gpu
+from engine.embedding.gpu.errors import OutOfMemory
+from engine.embedding.gpu.log import shared_log
+from engine.folders import cache_folder
+
+PLANS_KEPT = 6  # two for each model in the catalogue; every driver update strands a set
+_CHECKSUM_BYTES = hashlib.sha256().digest_size
+
+
+def plans_folder() -> Path:
+    folder = cache_folder() / "tensorrt"
+    folder.mkdir(mode=0o700, exist_ok=True)
+    return folder
+
+
+def stored_plans() -> list[Path]:
+    return list(plans_folder().glob("[!.]*.plan"))  # a name with a leading dot is still being written
+
+
+def plan_path(version: str, gpu: Gpu, onnx_bytes: bytes, settings: BuildSettings) -> Path:
+    facts = {
+        "tensorrt": version,
+        "driver": gpu.driver,
+        "platform": [platform.system(), platform.machine()],
+        "gpu": [gpu.name, gpu.capability],
+        "onnx": hashlib.sha256(onnx_bytes).hexdigest(),
+        "settings": asdict(settings),
+    }
+    return plans_folder() / f"{hashlib.sha256(json.dumps(facts).encode()).hexdigest()[:32]}.plan"
+
+
+def load_engine(
+    trt: ModuleType, gpu: Gpu, onnx_bytes: bytes, settings: BuildSettings, status: BuildStatus
+) -> tuple[Any, Any]:
+    """The engine, and the runtime that must outlive it. A plan that is missing or will not load is built."""
+    log = shared_log(trt)
+    try:
+        runtime = trt.Runtime(log.logger)
+    except TypeError as error:  # how the bindings report a null runtime
+        raise log.failure("TensorRT could not start") from error
+    path = plan_path(trt.__version__, gpu, onnx_bytes, settings)
+    if (stored := _read(path)) is not None:
+        if (engine := runtime.deserialize_cuda_engine(stored)) is not None:
+            return engine, runtime
+        failure = log.failure("TensorRT could not load the engine")
+        if isinstance(failure, OutOfMemory):  # nothing is wrong with the plan
+            raise OutOfMemory(str(failure))
+    plan = build_plan(trt, onnx_bytes, settings, status)
+    _write(path, plan)
+    if (engine := runtime.deserialize_cuda_engine(plan)) is None:
+        raise log.failure("TensorRT could not load the engine that it built")
+    return engine, runtime
+
+
+def _read(path: Path) -> memoryview | None:
+    try:
+        stored = memoryview(path.read_bytes())
+        path.touch()
+    except OSError:
+        return None
+    plan, checksum = stored[:-_CHECKSUM_BYTES], stored[-_CHECKSUM_BYTES:]
+    # TensorRT's own validity check can pass a truncated plan.
+    return plan if hashlib.sha256(plan).digest() == checksum else None
+
+
+def _write(path: Path, plan: bytes) -> None:
+    try:
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            file.writelines([plan, hashlib.sha256(plan).digest()])
+        for stale in sorted(stored_plans(), key=lambda each: each.stat().st_mtime)[:-PLANS_KEPT]:
+            stale.unlink()
+    except OSError as error:  # a full disk costs the next start a build, and this one nothing
+        logging.getLogger(__name__).warning("The TensorRT plan was not saved: %s", error)

@@ -1,0 +1,118 @@
+"""What a tuning run found, as data for a chart and as lines for a terminal."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+
+from engine.embedding.tuned import Tuned
+from engine.embedding.tuning.saturation import Point, is_flat
+from engine.embedding.tuning.search import Outcome
+
+TOO_CLOSE = 0.005  # neighbours whose rates are this near cannot be told apart by one run each
+
+
+@dataclass(frozen=True)
+class TuningReport:
+    model: str
+    backend: str
+    precision: str
+    device: str
+    points: tuple[Point, ...]  # the latency curve
+    elbow: int | None  # tokens a batch
+    peak_flops: float | None
+    cap: int  # the largest budget allowed
+    outcome: Outcome
+    seconds: float
+
+    @property
+    def best(self) -> Tuned:
+        return self.outcome.winner
+
+    @property
+    def mfu(self) -> float | None:
+        """The highest model FLOPs utilisation on the curve."""
+        return max((point.mfu for point in self.points if point.mfu), default=None)
+
+    @property
+    def saturation(self) -> str:
+        if self.elbow:
+            return f"Latency turns from flat to linear at about {self.elbow:,} tokens a batch."
+        if is_flat(self.points):
+            return f"No elbow: latency is still flat at {self.points[-1].tokens:,} tokens a batch."
+        return "No elbow: latency rises steadily from the smallest batch."
+
+    @property
+    def largest_gap(self) -> tuple[int, int] | None:
+        """The neighbouring budgets tested under the winner's streams that are furthest apart in ratio."""
+        return max(pairwise(self._rates), key=lambda pair: pair[1] / pair[0], default=None)
+
+    @property
+    def follow_up(self) -> list[int]:
+        """Budgets worth an exact grid, when a neighbour ran within 0.5% of the winner."""
+        rates, winner = self._rates, self.best.token_budget
+        budgets: set[int] = set()
+        for low, high in pairwise(rates):
+            if winner in (low, high) and abs(rates[low] - rates[high]) <= TOO_CLOSE * rates[winner]:
+                budgets |= {low, round(math.sqrt(low * high)), high}
+        return sorted(budgets)
+
+    @property
+    def warning(self) -> str | None:
+        budgets, winner = list(self._rates), self.best.token_budget
+        if len(budgets) > 1 and winner == budgets[-1]:
+            limit = "allowed" if winner >= self.cap else "tested"
+            return f"The winner is the largest budget {limit}, so a larger one may be faster."
+        if len(budgets) > 1 and winner == budgets[0]:
+            return "The winner is the smallest budget tested, so a smaller one may be faster."
+        return None
+
+    def lines(self) -> list[str]:
+        return [
+            f"{self.model} on {self.device} ({self.backend}, {self.precision})",
+            "",
+            *self._curve_lines(),
+            "",
+            *self._search_lines(),
+            "",
+            f"Saved: {_describe(self.best)}. Tuning took {self.seconds:.0f} s.",
+        ]
+
+    @property
+    def _rates(self) -> dict[int, float]:
+        trials = (trial for trial in self.outcome.trials if trial.setting.streams == self.best.streams)
+        return dict(sorted((trial.setting.token_budget, trial.rate) for trial in trials))
+
+    def _curve_lines(self) -> list[str]:
+        lines = [f"{'Tokens':>8} {'Latency ms':>11} {'Tokens/s':>11} {'MFU':>5}"]
+        for point in self.points:
+            mfu = "–" if point.mfu is None else f"{point.mfu:.0%}"
+            lines.append(
+                f"{point.tokens:8,} {point.seconds * 1e3:11,.2f} {point.tokens_per_second:11,.0f} {mfu:>5}"
+            )
+        peak = f"a peak of {self.peak_flops / 1e9:,.0f} GFLOP/s" if self.peak_flops else "an unknown peak"
+        return [*lines, f"MFU is the model's FLOPs a second as a share of {peak}.", self.saturation]
+
+    def _search_lines(self) -> list[str]:
+        lines = [f"{'Streams':>8} {'Budget':>11} {'Tokens/s':>11} {'Ranked by':>11}"]
+        for trial in sorted(self.outcome.trials, key=lambda t: (-t.setting.streams, t.setting.token_budget)):
+            setting = trial.setting
+            lines.append(
+                f"{setting.streams:8} {setting.token_budget:11,} {trial.rate:11,.0f} {trial.score:11,.0f}"
+            )
+        if gap := self.largest_gap:
+            lines.append(f"Largest untested gap: {gap[0]:,} to {gap[1]:,} tokens.")
+        for each in self.outcome.finalists:
+            lines.append(
+                f"Finalist: {_describe(each.setting)}: {each.rate:,.0f} tokens/s, jitter {each.jitter:.1%}."
+            )
+        if self.follow_up:
+            options = f"--budgets {','.join(map(str, self.follow_up))} --streams {self.best.streams}"
+            lines.append(f"A neighbour is within 0.5% of the winner. To look closer: keygrove tune {options}")
+        if self.warning:
+            lines.append(f"Warning: {self.warning}")
+        return lines
+
+
+def _describe(setting: Tuned) -> str:
+    streams = f"{setting.streams} stream{'s' if setting.streams > 1 else ''}"
+    return f"{setting.token_budget:,} tokens a batch on {streams}"
