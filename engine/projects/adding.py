@@ -1,0 +1,88 @@
+"""Bringing files into a project: which keywords are new, and which edited clusters they join."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from engine.clustering.cohesion import cluster_means
+from engine.clustering.features import Features
+from engine.errors import InputError
+from engine.importing.table import KeywordFile
+from engine.projects.corrections import FREE, Corrections, Step
+from engine.projects.stages import digest
+from engine.projects.store import State, StoredFile
+
+
+@dataclass(frozen=True)
+class Added:
+    files: int  # 0 when the project already had them all
+    new_keywords: int
+    absent_keywords: int  # in the project, but not in the current period
+    joined_edited: int
+
+    def summary(self) -> str:
+        if not self.files:
+            return "This project already has that file, so nothing changed."
+        parts = [f"{self.new_keywords:,} new keyword{'' if self.new_keywords == 1 else 's'}"]
+        if self.joined_edited:
+            parts.append(f"{self.joined_edited:,} joined edited clusters")
+        if self.absent_keywords:
+            parts.append(f"{self.absent_keywords:,} absent from this period")
+        return f"Added {', '.join(parts)}."
+
+
+@dataclass(frozen=True)
+class Arrival:
+    state: State  # as it will be
+    files: tuple[StoredFile, ...]
+    keys: list[str]  # of the new keywords
+    texts: list[str]
+
+
+def arrival(state: State, known: pd.Series, files: Sequence[KeywordFile], new_period: bool) -> Arrival | None:
+    """None when the project has every one of these files already."""
+    if not files:
+        raise InputError("No files were given.")
+    if {file.digest for file in files} <= {file.digest for file in state.files}:
+        return None
+    period = max((file.period for file in state.files), default=0) + new_period
+    in_period = {file.digest for file in state.files if file.period == period}
+    distinct = {file.digest: file for file in reversed(files) if file.digest not in in_period}
+    files = [file for file in files if distinct.pop(file.digest, None)]
+
+    keywords = pd.concat([file.table.keywords[["key", "keyword"]] for file in files]).drop_duplicates("key")
+    # Rows follow the keys, not the file, so that the order of a file's rows cannot change a result.
+    keywords = keywords[~keywords["key"].isin(known)].sort_values("key")
+    keys = keywords["key"].tolist()
+    stored = tuple(StoredFile(period, f.digest, f.name, f.report.summary(), time.time()) for f in files)
+    revision = digest(state.revision, "\n".join(keys)) if keys else state.revision
+    after = replace(state, count=state.count + len(keys), revision=revision, files=state.files + stored)
+    return Arrival(after, stored, keys, keywords["keyword"].tolist())
+
+
+def joining(groups: np.ndarray, corrections: Corrections, features: Features) -> list[Step]:
+    """A new keyword goes where most of the old keywords in its group are: if that is in edited clusters,
+    to the most similar of them. One that would land in a locked cluster follows the slider instead.
+    """
+    old = len(corrections.places)
+    places = corrections.overrides
+    held = np.bincount(groups[:old][places >= 0], minlength=len(groups))
+    free = np.bincount(groups[:old][places == FREE], minlength=len(groups))
+    rows = old + np.flatnonzero(((held > 0) & (held >= free))[groups[old:]])
+    if not len(rows):
+        return []
+    members = pd.DataFrame({"group": groups[:old], "cluster": places, "anchor": np.arange(old)})
+    members = members[places >= 0].drop_duplicates(["group", "cluster"])
+    choices = pd.DataFrame({"row": rows, "group": groups[rows]}).merge(members)
+    ids, means, _ = cluster_means(features, np.concatenate([places, np.full(len(groups) - old, -1)]))
+    nearest = means[np.searchsorted(ids, choices["cluster"])]
+    choices["similarity"] = np.einsum("ij,ij->i", features.take(choices["row"].to_numpy()), nearest)
+    best = choices.loc[choices.groupby("row")["similarity"].idxmax()]
+    return [
+        {"do": "join", "rows": part["row"].tolist(), "in": int(cluster), "beside": int(anchor)}
+        for (cluster, anchor), part in best.groupby(["cluster", "anchor"])
+        if not corrections.clusters[cluster].locked
+    ]

@@ -1,0 +1,89 @@
+"""The projects in Keygrove's own folder, as the dashboard lists them. A project's id is its folder's name."""
+
+import re
+import secrets
+import shutil
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+
+from engine.errors import InputError
+from engine.folders import projects_folder
+from engine.projects.memo import Memo
+from engine.projects.project import Project
+from engine.projects.store import DATABASE, Store
+
+# Tabs on one project share its cached stages. Any other is opened again from disk.
+_open: Memo[Project] = Memo(10)
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    name: str
+    keywords: int
+    changed: float  # seconds since the epoch
+    problem: str | None = None  # why it will not open
+
+
+def list_projects() -> list[Entry]:
+    """Most recently changed first."""
+    entries = []
+    for path in projects_folder().glob(f"[!.]*/{DATABASE}"):
+        try:
+            state = Store(path.parent).state()
+            entries.append(Entry(path.parent.name, state.name, state.count, state.changed))
+        except InputError as error:
+            entries.append(Entry(path.parent.name, path.parent.name, 0, 0, str(error)))
+    return sorted(entries, key=lambda entry: -entry.changed)
+
+
+def new_folder(name: str) -> Path:
+    plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
+    words = "-".join(re.findall(r"[a-z0-9]+", plain))[:32].strip("-")
+    return projects_folder() / f"{words or 'project'}-{secrets.token_hex(4)}"
+
+
+def open_project(project_id: str) -> Project:
+    folder = _folder(project_id)
+    return _open.get(folder, lambda: Project.open(folder))
+
+
+def rename(project_id: str, name: str) -> None:
+    open_project(project_id).rename(name)
+
+
+def duplicate(project_id: str) -> Project:
+    original = open_project(project_id)
+    name = f"{original.name} (copy)"
+    folder = new_folder(name)
+    scratch = folder.with_name(f".{folder.name}")
+    try:
+        scratch.mkdir()
+        original.store.copy_to(scratch / DATABASE)  # first, so that every file it names is there to copy
+        for part in ("files", "derived"):
+            if (original.folder / part).is_dir():
+                shutil.copytree(original.folder / part, scratch / part, ignore=shutil.ignore_patterns(".*"))
+        Project.open(scratch).rename(name)
+        scratch.rename(folder)
+    except OSError as error:
+        raise InputError(f"Could not duplicate the project: {error.strerror or error}.") from error
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    return open_project(folder.name)
+
+
+def delete(project_id: str) -> None:
+    folder = _folder(project_id)
+    _open.forget(folder)
+    (folder / DATABASE).unlink()  # first, so that a half-deleted project is never listed
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def _folder(project_id: str) -> Path:
+    # The id comes from the page's address, so it must not be able to name any other path.
+    plain = re.fullmatch(r"[^\W_][\w .-]{0,100}", project_id)
+    folder = projects_folder() / project_id
+    if not (plain and (folder / DATABASE).is_file()):
+        raise InputError("There is no such project here. It may have been deleted.")
+    return folder

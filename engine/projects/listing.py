@@ -1,0 +1,120 @@
+"""Every keyword's figures, by row, from all of a project's files. Periods never sum."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from itertools import groupby
+
+import numpy as np
+import pandas as pd
+
+from engine.importing.merging import merge
+from engine.importing.table import METRICS, TEXTS, KeywordTable
+from engine.projects.settings import WEIGHTS
+from engine.projects.store import StoredFile
+from engine.projects.terms import questions
+
+COMPARED = ("volume", "clicks", "impressions", "position")
+
+# What happened in a period. A keyword absent from it has none of these; it keeps all its other figures.
+_RESULTS = ("clicks", "impressions", "cost", "conversions", "conversion_value", "traffic", "position", "url")
+
+# The importer keeps most of our column names free; a file's column named like one of these makes way here.
+_ADDED = ("target_url", "cluster_status", "cluster_note")
+
+
+@dataclass(frozen=True)
+class Listing:
+    texts: list[str]
+    keywords: pd.DataFrame  # indexed by row
+    rankings: pd.DataFrame  # these three have `row` in place of `key`
+    serps: pd.DataFrame
+    ads: pd.DataFrame
+    sources: Mapping[str, np.ndarray]  # the rows in each file
+    periods: tuple[str, ...]
+
+    @property
+    def weights_available(self) -> tuple[str, ...]:
+        return weights_in(self.keywords)
+
+
+def weights_in(keywords: pd.DataFrame) -> tuple[str, ...]:
+    """The figures that can weigh these keywords, the usual choice first."""
+    return (*(name for name in WEIGHTS if name in keywords and keywords[name].gt(0).any()), "keywords")
+
+
+def build_listing(
+    keys: Sequence[str], texts: list[str], files: Sequence[tuple[StoredFile, KeywordTable]]
+) -> Listing:
+    index = pd.Index(keys, dtype="str")
+    grouped = [list(group) for _, group in groupby(files, lambda file: file[0].period)]
+    periods = [merge([table for _, table in group]) for group in grouped]
+    frames = [_by_row(period.keywords, index).set_index("row") for period in periods]
+    rows = pd.RangeIndex(len(index), name="row")
+
+    columns = {"key": pd.Series(index, rows), "keyword": pd.Series(texts, rows, dtype="str")}
+    found = list(dict.fromkeys(name for frame in frames for name in frame.columns if name != "keyword"))
+    for name in dict.fromkeys([*(name for name in (*METRICS, *TEXTS, "sources") if name in found), *found]):
+        columns[f"{name} (imported)" if name in _ADDED else name] = _latest(frames, name, rows)
+    columns["question"] = pd.Series(questions(columns["key"]), rows)
+    if len(frames) > 1:
+        columns |= _against_previous(frames, rows)
+
+    sources: dict[str, np.ndarray] = {}
+    for file, table in files:
+        own = frames[0].index.to_numpy() if len(files) == 1 else index.get_indexer(table.keywords["key"])
+        sources[file.name] = np.union1d(sources[file.name], own) if file.name in sources else own
+    return Listing(
+        texts=texts,
+        keywords=pd.DataFrame(columns),
+        rankings=_by_row(_last_with_rows([period.rankings for period in periods]), index),
+        serps=_by_row(_latest_results([period.serps for period in periods]), index),
+        ads=_by_row(_last_with_rows([period.ads for period in periods]), index),
+        sources=sources,
+        periods=tuple(_period_name(group[0][0]) for group in grouped),
+    )
+
+
+def _by_row(frame: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
+    rest = frame.drop(columns="key").reset_index(drop=True)
+    rest.insert(0, "row", index.get_indexer(frame["key"]))
+    return rest
+
+
+def _has(frame: pd.DataFrame, name: str) -> bool:
+    return name in frame and bool(frame[name].notna().any())
+
+
+def _latest(frames: Sequence[pd.DataFrame], name: str, rows: pd.Index) -> pd.Series:
+    """A period that has no such column, as Search Console has no volume, leaves it as it was."""
+    known = [frame[name] for frame in frames if _has(frame, name)]
+    known = known or [next(frame[name] for frame in frames if name in frame)]
+    values = known[-1] if name in _RESULTS else pd.concat(known)
+    return values[~values.index.duplicated(keep="last")].reindex(rows)
+
+
+def _against_previous(frames: Sequence[pd.DataFrame], rows: pd.Index) -> dict[str, pd.Series]:
+    *earlier, current = frames
+    seen = rows.isin(np.concatenate([frame.index for frame in earlier]))
+    presence = np.select([~rows.isin(current.index), seen], ["absent", "kept"], "new")
+    columns = {"presence": pd.Series(presence, rows, dtype="str")}
+    for metric in COMPARED:
+        if _has(current, metric) and any(_has(frame, metric) for frame in earlier):
+            columns[f"previous_{metric}"] = _latest(earlier, metric, rows)
+    return columns
+
+
+def _last_with_rows(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    return next((frame for frame in reversed(frames) if len(frame)), frames[-1])
+
+
+def _latest_results(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Search results cost money, so a keyword keeps its old ones until new ones come."""
+    latest = frames[0]
+    for frame in frames[1:]:
+        latest = pd.concat([latest[~latest["key"].isin(frame["key"])], frame])
+    return latest
+
+
+def _period_name(first: StoredFile) -> str:
+    return f"{first.name} (added {date.fromtimestamp(first.added):%Y-%m-%d})"

@@ -1,0 +1,60 @@
+"""The files that a project can be written as, for the dashboard, the command line and scripts alike."""
+
+from pathlib import Path
+
+from engine.errors import InputError
+from engine.exporting.cells import Target, opened
+from engine.progress import Progress, silent
+from engine.projects.project import Project
+from engine.projects.view import View
+
+# The name under which dismissed cannibalisation and negatives are stored.
+PLAN_DISMISSALS = "plan"
+
+KINDS = ("xlsx", "csv", "ads", "html", "png", "keygrove")
+
+
+def kind_for(path: Path, kind: str | None = None) -> str:
+    """Also refuses a path that cannot be written, so that callers can ask before the long work."""
+    if kind is not None and kind not in KINDS:
+        raise InputError(f"There is no kind of export called {kind!r}. Use one of: {', '.join(KINDS)}.")
+    if kind is None and path.suffix.lower().removeprefix(".") not in set(KINDS) - {"ads"}:
+        raise InputError(
+            f"{path} does not say what to write. End it in .xlsx, .csv, .html, .png or .keygrove."
+        )
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file to write.")
+    if not path.parent.is_dir():
+        raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
+    return kind or path.suffix.lower().removeprefix(".")
+
+
+def write(project: Project, view: View, kind: str, target: Target, progress: Progress = silent) -> None:
+    # Imported on use: a CSV should not wait for the planning or drawing code.
+    match kind:
+        case "csv":
+            from engine.exporting.csv_file import write_csv
+
+            write_csv(view.sheet(), target)
+        case "xlsx":
+            from engine.exporting.workbook import write_plan
+
+            write_plan(view, target, project.dismissed(PLAN_DISMISSALS), progress)
+        case "ads":
+            from engine.exporting.ads_editor import ads_editor, write_ads_editor
+            from engine.planning.options import PlanOptions
+
+            write_ads_editor(ads_editor(view, PlanOptions.from_mapping(view.settings.plan)), target)
+        case "html" | "png":
+            from engine.mapping.offline import map_html
+            from engine.mapping.picture import map_png
+
+            project.refine_layout(progress)
+            content = (map_html if kind == "html" else map_png)(project.map_data(view), view.name)
+            with opened(target) as file:
+                file.write(content)
+        case _:
+            from engine.projects.archive import pack
+
+            with opened(target) as file:
+                pack(project, file)

@@ -1,0 +1,311 @@
+"""A project: a folder whose every change is saved as it is made. Safe for threads and processes."""
+
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec
+
+import numpy as np
+import pandas as pd
+
+from engine.embedding.catalogue import default_threshold
+from engine.errors import InputError
+from engine.importing.table import KeywordFile
+from engine.mapping.data import MapData
+from engine.progress import Progress, silent
+from engine.projects.adding import Added, arrival, joining
+from engine.projects.files import load_table, save_file
+from engine.projects.layouts import Layouts
+from engine.projects.listing import build_listing
+from engine.projects.locks import waiting_for
+from engine.projects.search import search
+from engine.projects.settings import Settings
+from engine.projects.stages import Stages, digest
+from engine.projects.store import DATABASE, State, Store, StoredEdit, StoredFile, new_store
+from engine.projects.totals import spread_over_variants
+from engine.projects.verbs import Edit
+from engine.projects.view import View
+
+P = ParamSpec("P")
+
+
+class Project:
+    def __init__(self, folder: Path) -> None:
+        self.folder = Path(folder).resolve()
+        self.store = Store(self.folder)
+        self._stages = Stages(self.store)
+        self._layouts = Layouts(self.store, self._stages)
+
+    @classmethod
+    def open(cls, folder: Path) -> "Project":
+        return cls(folder)
+
+    @classmethod
+    def create(
+        cls,
+        folder: Path,
+        files: Sequence[KeywordFile],
+        name: str | None = None,
+        model: str | None = None,
+        backend: str = "auto",
+        progress: Progress = silent,
+        **options: Any,
+    ) -> "Project":
+        """Store the keywords, then cluster them. A refusal or a cancellation leaves nothing behind."""
+        settings = Settings().changed(model=model, backend=backend, **options)
+        empty = State("", 0, 0, "", {}, (), ())
+        new = arrival(empty, pd.Series([], dtype="str"), files, new_period=True)
+        assert new is not None  # an empty project has none of them
+        tables = {file.digest: file.table for file in files}
+        listing = build_listing(new.keys, new.texts, [(file, tables[file.digest]) for file in new.files])
+        if "weight" not in options:
+            settings = settings.changed(weight=listing.weights_available[0])
+
+        with _saving(folder), _emptied_on_failure(Path(folder)):
+            progress("Saving keywords")
+            for file in files:
+                save_file(Path(folder), file)
+            with new_store(Path(folder)) as writer:
+                writer.facts(name=name or Path(files[0].name).stem)
+                writer.facts(count=new.state.count, revision=new.state.revision)
+                writer.settings(settings.flat())
+                writer.keywords(0, new.keys, new.texts)
+                writer.files(new.files)
+            project = cls(folder)
+            project._stages.listings.get(new.state.files, lambda: listing)
+            project.view(progress=progress)
+        return project
+
+    @property
+    def name(self) -> str:
+        return self.store.state().name
+
+    @property
+    def files(self) -> tuple[StoredFile, ...]:
+        return self.store.state().files
+
+    @property
+    def settings(self) -> Settings:
+        return _settings(self.store.state())
+
+    @property
+    def weights_available(self) -> tuple[str, ...]:
+        return self._stages.listing(self.store.state()).weights_available
+
+    def check(self) -> None:
+        """Read all that is stored, and refuse a project that is not whole."""
+        try:
+            state = self.store.state()
+            self._stages.weights(state, _settings(state))
+            self._stages.corrections(state)
+        except InputError:
+            raise
+        except (ValueError, LookupError, TypeError) as error:
+            raise InputError(f"The project is damaged ({error!r}). Open another copy of it.") from error
+
+    def rename(self, name: str) -> None:
+        if not name.strip():
+            raise InputError("The project's name is empty.")
+        with self.store.writing() as writer:
+            writer.facts(name=" ".join(name.split()))
+
+    def update(self, **changes: Any) -> None:
+        """Save settings by their flat names (`threshold=0.8`) or in whole parts (`filter=Filter()`)."""
+        before = self.settings
+        self._save_settings(before, before.changed(**changes))
+
+    tune = update
+
+    def apply(self, settings: Settings, progress: Progress = silent) -> None:
+        """Build what these settings need and only then save them, so the old view stays usable."""
+        before = self.settings
+        self.view(settings, progress)
+        self._save_settings(before, settings)
+
+    def is_ready(self, settings: Settings | None = None) -> bool:
+        """False when `view` would be slow enough to need a job."""
+        state = self.store.state()
+        return self._stages.is_ready(state, settings or _settings(state))
+
+    def view(self, settings: Settings | None = None, progress: Progress = silent) -> View:
+        state = self.store.state()
+        with _saving(self.folder):
+            return self._stages.view(state, settings or _settings(state), progress)
+
+    def search(self, query: str, limit: int = 200) -> pd.DataFrame:
+        view = self.view()
+        return search(view, query, limit, default_threshold(view.settings.model))
+
+    # Edits
+
+    def edit(self, verb: Callable[Concatenate[View, P], Edit], *args: P.args, **kwargs: P.kwargs) -> Edit:
+        """Make and save one edit: `project.edit(verbs.move, rows, to="socks")`."""
+        return self.edit_at(None, lambda view: verb(view, *args, **kwargs))
+
+    def edit_at(self, settings: Settings | None, verb: Callable[[View], Edit]) -> Edit:
+        self.view(settings)  # any slow stage runs before the lock is taken
+        # Under the lock the view holds every other tab's edits, so this one cannot undo them unseen.
+        with _saving(self.folder), waiting_for(self.folder / "edit.lock"):
+            edit = verb(self.view(settings))
+            with self.store.writing() as writer:
+                writer.edit(edit.summary, edit.steps)
+        return edit
+
+    def undo(self) -> str | None:
+        """Returns the summary of the edit, or None if there is none to undo."""
+        return self._mark_undone(True)
+
+    def redo(self) -> str | None:
+        return self._mark_undone(False)
+
+    def history(self) -> list[StoredEdit]:
+        return self.store.history()
+
+    def dismissed(self, kind: str) -> set[str]:
+        return self.store.dismissed(kind)
+
+    def dismiss(self, kind: str, key: str) -> None:
+        with self.store.writing() as writer:
+            writer.dismiss(kind, key)
+
+    def undismiss(self, kind: str, key: str | None = None) -> None:
+        """Without a key, all of that kind come back."""
+        with self.store.writing() as writer:
+            writer.undismiss(kind, key)
+
+    # More files
+
+    def add(
+        self, files: Sequence[KeywordFile], new_period: bool = True, progress: Progress = silent
+    ) -> Added:
+        """Everything slow happens first, and one transaction then makes it part of the project."""
+        stages = self._stages
+        with _saving(self.folder), waiting_for(self.folder / "add.lock", progress):
+            state = self.store.state()
+            known = stages.listing(state).keywords["key"]
+            new = arrival(state, known, files, new_period)
+            if new is None:
+                return Added(0, 0, 0, 0)
+            settings = _settings(state)
+            before = self.view(settings, progress)
+            progress("Saving keywords")
+            for file in files:
+                save_file(self.folder, file)
+            tables = [(file, load_table(self.folder, file.digest)) for file in new.state.files]
+            listing = build_listing(known.tolist() + new.keys, before.texts + new.texts, tables)
+            stages.listings.get(new.state.files, lambda: listing)
+            stages.space(new.state, settings, progress, previous=before.features.space)
+            stages.groups(new.state, settings, progress)
+            self._layouts.get(state, settings)  # stored, so that the old points stay where they are
+
+            with waiting_for(self.folder / "edit.lock", progress):
+                # Afresh, for the analyst may have edited or tuned in the meantime.
+                before = self.view(progress=progress)
+                groups = stages.groups(new.state, before.settings, progress)
+                steps = joining(
+                    groups, before.corrections, stages.features(new.state, before.settings, progress)
+                )
+                joined = sum(len(step["rows"]) for step in steps)
+                with self.store.writing() as writer:
+                    writer.facts(count=new.state.count, revision=new.state.revision)
+                    writer.keywords(state.count, new.keys, new.texts)
+                    writer.files(new.files)
+                    writer.array(f"earlier/labels/{len(new.state.files)}", before.assignment.labels)
+                    writer.array(f"earlier/heads/{len(new.state.files)}", before.assignment.heads.to_numpy())
+                    writer.keep_latest_arrays("earlier/", 4)
+                    writer.edit(f"Added {', '.join(file.name for file in new.files)}", steps, automatic=True)
+                    if before.weight_label == "Keywords" and len(before.listing.weights_available) == 1:
+                        writer.settings({"weight": listing.weights_available[0]})  # figures at last
+            stages.remove_outdated(new.state)
+        absent = listing.keywords["presence"].eq("absent").sum() if "presence" in listing.keywords else 0
+        return Added(len(new.files), len(new.keys), int(absent), joined)
+
+    # The map
+
+    def layout(self) -> np.ndarray:
+        state = self.store.state()
+        return self._layouts.get(state, _settings(state))
+
+    @property
+    def layout_is_final(self) -> bool:
+        return self._layouts.is_final(self.settings)
+
+    def refine_layout(self, progress: Progress = silent) -> None:
+        state = self.store.state()
+        self._layouts.refine(state, _settings(state), progress)
+
+    def map_data(self, view: View) -> MapData:
+        state, settings = view.state, view.settings
+        grouping = settings.grouping
+        final = self._layouts.is_final(settings)
+        by_volume = settings.weight == "volume"
+        cuts_in_browser = grouping.method == "hierarchy" and not grouping.attach_leftovers
+        return MapData(
+            project=digest(str(self.folder), settings.model),
+            points_stamp=digest(str(self.folder), settings.model, state.files, settings.weight, final),
+            tree_stamp=digest(str(self.folder), self._stages.tree_key(state, settings)),
+            texts=view.texts,
+            xy=self._layouts.get(state, settings),
+            weights=view.weights,
+            shares=spread_over_variants(view.listing.keywords, view.weights) if by_volume else view.weights,
+            weight_label=view.weight_label,
+            ranks=view.ranks,
+            heads=view.heads.to_numpy(np.int32),
+            order=view.hierarchy.order,
+            joins=view.hierarchy.joins,
+            groups=None if cuts_in_browser else view.groups,
+            threshold=view.threshold,
+            min_size=grouping.min_size,
+            overrides=view.corrections.overrides,
+            edited_names={cluster: each.name for cluster, each in view.corrections.clusters.items()},
+            visible=view.passed,
+            slider_enabled=grouping.method in ("hierarchy", "leiden"),
+        )
+
+    def _save_settings(self, before: Settings, after: Settings) -> None:
+        self._stages.weights(self.store.state(), after)  # refuses a weight that the files lack
+        old = before.flat()
+        changes = {name: value for name, value in after.flat().items() if value != old[name]}
+        if changes:
+            with self.store.writing() as writer:
+                writer.settings(changes)
+
+    def _mark_undone(self, undone: bool) -> str | None:
+        with _saving(self.folder), waiting_for(self.folder / "edit.lock"), self.store.writing() as writer:
+            return writer.mark_undone(undone)
+
+
+def _settings(state: State) -> Settings:
+    return Settings.stored(state.settings)
+
+
+@contextmanager
+def _saving(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"Could not write to the project in {folder}: {error.strerror or error}. Earlier work is safe."
+        ) from error
+
+
+@contextmanager
+def _emptied_on_failure(folder: Path) -> Iterator[None]:
+    if (folder / DATABASE).exists():
+        raise InputError(f"{folder} already holds a project. Open it, or choose another folder.")
+    existed = folder.exists()
+    # What a killed `create` leaves behind is ours to reuse; anything else is the user's.
+    leftovers = ("files", "derived")
+    if existed and any(
+        not path.name.startswith(".") and path.name not in leftovers for path in folder.iterdir()
+    ):
+        raise InputError(f"{folder} is not empty. A project needs a new or empty folder.")
+    folder.mkdir(parents=True, exist_ok=True)
+    before = set(folder.iterdir())
+    try:
+        yield
+    except BaseException:
+        for path in set(folder.iterdir()) - before if existed else [folder]:
+            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
+        raise

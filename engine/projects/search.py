@@ -1,0 +1,40 @@
+"""Finding keywords by their text or by their meaning."""
+
+import numpy as np
+import pandas as pd
+
+from engine.embedding.embedder import get_embedder
+from engine.importing.keys import keyword_key
+from engine.projects.corrections import EXCLUDED
+from engine.projects.view import View
+
+# Shares of the model's default threshold. Unrelated keywords score below the first. The second keeps a
+# query with close matches from dragging in the rest of its niche.
+_FLOOR = 0.6
+_BEHIND_BEST = 0.25
+
+
+def search(view: View, query: str, limit: int, default_threshold: float) -> pd.DataFrame:
+    """Every keyword in sight that holds all the query's words, then up to `limit` that mean the same."""
+    key = keyword_key(query)
+    keywords = view.listing.keywords
+    by_text = (view.labels != EXCLUDED) & bool(key)
+    for word in key.split():
+        by_text &= keywords["key"].str.contains(word, regex=False).to_numpy()
+    rows = np.flatnonzero(by_text)
+    rows = rows[np.lexsort((view.ranks[rows], (keywords["key"].take(rows) != key).to_numpy()))]
+
+    near, similarities = np.zeros(0, np.int64), np.zeros(0)
+    if key:
+        embedder = get_embedder(view.settings.model, view.settings.backend)
+        if embedder.model.tokeniser.is_readable(embedder.model.encode([key])[0]):
+            vector = embedder.embed([key], cache=False, urgent=True)[0]
+            hidden = np.count_nonzero(view.labels == EXCLUDED)
+            near, similarities = view.features.space.nearest(vector, limit + len(rows) + hidden)
+            floor = max(_FLOOR * default_threshold, similarities.max(initial=0) - _BEHIND_BEST)
+            wanted = (similarities >= floor) & ~by_text[near] & (view.labels[near] != EXCLUDED)
+            near, similarities = near[wanted][:limit], similarities[wanted][:limit]
+    found = keywords[["keyword"]].take(np.concatenate([rows, near]))
+    found["match"] = ["text"] * len(rows) + ["meaning"] * len(near)
+    found["similarity"] = np.concatenate([np.full(len(rows), np.nan), similarities])
+    return found

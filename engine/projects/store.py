@@ -1,0 +1,252 @@
+"""The project's database. Every change is one transaction, on disk before the call returns."""
+
+import io
+import json
+import sqlite3
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from engine.atomic import replacing
+from engine.errors import InputError
+
+FORMAT_VERSION = 1
+DATABASE = "project.sqlite"
+
+_APPLICATION_ID = int.from_bytes(b"KGRV")
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE keywords (row INTEGER PRIMARY KEY, key TEXT NOT NULL, text TEXT NOT NULL);
+CREATE TABLE files (number INTEGER PRIMARY KEY, period INTEGER NOT NULL, digest TEXT NOT NULL,
+                    name TEXT NOT NULL, summary TEXT NOT NULL, added REAL NOT NULL);
+CREATE TABLE edits (number INTEGER PRIMARY KEY AUTOINCREMENT, made REAL NOT NULL, summary TEXT NOT NULL,
+                    steps TEXT NOT NULL, automatic INTEGER NOT NULL, undone INTEGER NOT NULL DEFAULT 0);
+CREATE TABLE dismissals (kind TEXT NOT NULL, key TEXT NOT NULL, PRIMARY KEY (kind, key));
+CREATE TABLE arrays (name TEXT PRIMARY KEY, npy BLOB NOT NULL);
+"""
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    period: int  # counted from 1
+    digest: str
+    name: str
+    summary: str
+    added: float
+
+
+@dataclass(frozen=True)
+class StoredEdit:
+    number: int
+    made: float
+    summary: str
+    automatic: bool  # made by `add`, and so passed over by undo
+    undone: bool
+
+
+@dataclass(frozen=True)
+class State:
+    """The small part of the store, read in one transaction. The rest is cached under these values."""
+
+    name: str
+    changed: float
+    count: int  # keywords
+    revision: str  # a digest of the keyword list
+    settings: Mapping[str, Any]
+    files: tuple[StoredFile, ...]
+    edits: tuple[int, ...]  # the numbers of those in force
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.path = folder / DATABASE
+        if not self.path.is_file():
+            raise InputError(f"{folder} is not a Keygrove project: it has no {DATABASE}.")
+        with self.reading() as db:
+            (application,) = db.execute("PRAGMA application_id").fetchone()
+            (version,) = db.execute("PRAGMA user_version").fetchone()
+        if application != _APPLICATION_ID:
+            raise InputError(f"{folder} is not a Keygrove project: another program wrote its {DATABASE}.")
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"This project was saved by a newer Keygrove (format version {version}; this one reads "
+                f"up to {FORMAT_VERSION}). Update Keygrove to open it."
+            )
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with _transaction(self.path, "BEGIN") as db:
+            yield db
+
+    @contextmanager
+    def writing(self) -> Iterator["Writer"]:
+        with _transaction(self.path, "BEGIN IMMEDIATE") as db:
+            writer = Writer(db)
+            yield writer
+            writer.facts(changed=time.time())
+
+    def state(self) -> State:
+        with self.reading() as db:
+            facts, settings = (
+                {name: json.loads(value) for name, value in db.execute(f"SELECT name, value FROM {table}")}
+                for table in ("facts", "settings")
+            )
+            files = db.execute("SELECT period, digest, name, summary, added FROM files ORDER BY number")
+            edits = db.execute("SELECT number FROM edits WHERE NOT undone ORDER BY number")
+            return State(
+                **facts,
+                settings=settings,
+                files=tuple(StoredFile(*file) for file in files),
+                edits=tuple(number for (number,) in edits),
+            )
+
+    def keywords(self, count: int) -> tuple[list[str], list[str]]:
+        """The keys and spellings of the first `count` rows, which never change."""
+        with self.reading() as db:
+            rows = db.execute("SELECT key, text FROM keywords WHERE row < ? ORDER BY row", [count]).fetchall()
+        return [key for key, _ in rows], [text for _, text in rows]
+
+    def history(self) -> list[StoredEdit]:
+        with self.reading() as db:
+            rows = db.execute("SELECT number, made, summary, automatic, undone FROM edits ORDER BY number")
+            return [StoredEdit(*row[:3], bool(row[3]), bool(row[4])) for row in rows]
+
+    def steps(self, numbers: Sequence[int]) -> list[dict[str, Any]]:
+        wanted = set(numbers)
+        with self.reading() as db:
+            rows = db.execute("SELECT number, steps FROM edits ORDER BY number").fetchall()
+        return [step for number, steps in rows if number in wanted for step in json.loads(steps)]
+
+    def dismissed(self, kind: str) -> set[str]:
+        with self.reading() as db:
+            return {key for (key,) in db.execute("SELECT key FROM dismissals WHERE kind = ?", [kind])}
+
+    def has_array(self, name: str) -> bool:
+        with self.reading() as db:
+            return db.execute("SELECT 1 FROM arrays WHERE name = ?", [name]).fetchone() is not None
+
+    def array(self, name: str) -> np.ndarray | None:
+        with self.reading() as db:
+            found = db.execute("SELECT npy FROM arrays WHERE name = ?", [name]).fetchone()
+        return None if found is None else np.load(io.BytesIO(found[0]), allow_pickle=False)
+
+    def copy_to(self, path: Path) -> None:
+        """A consistent copy, even while another tab is editing."""
+        with self.reading() as db, closing(sqlite3.connect(path)) as copy:
+            db.backup(copy)
+
+
+class Writer:
+    """The changes that one transaction can make."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def facts(self, **values: Any) -> None:
+        self._put("facts", values)
+
+    def settings(self, values: Mapping[str, Any]) -> None:
+        self._put("settings", values)
+
+    def keywords(self, first_row: int, keys: Sequence[str], texts: Sequence[str]) -> None:
+        rows = zip(range(first_row, first_row + len(keys)), keys, texts, strict=True)
+        self._db.executemany("INSERT INTO keywords VALUES (?, ?, ?)", rows)
+
+    def files(self, files: Sequence[StoredFile]) -> None:
+        self._db.executemany(
+            "INSERT INTO files (period, digest, name, summary, added) VALUES (?, ?, ?, ?, ?)",
+            [(file.period, file.digest, file.name, file.summary, file.added) for file in files],
+        )
+
+    def edit(self, summary: str, steps: Sequence[Mapping[str, Any]], automatic: bool = False) -> None:
+        if not automatic:
+            self._db.execute("DELETE FROM edits WHERE undone")  # a new edit ends what could be redone
+        self._db.execute(
+            "INSERT INTO edits (made, summary, steps, automatic) VALUES (?, ?, ?, ?)",
+            [time.time(), summary, json.dumps(steps, separators=(",", ":")), automatic],
+        )
+
+    def mark_undone(self, undone: bool) -> str | None:
+        """Undo the latest edit or redo the earliest undone one, and return its summary."""
+        found = self._db.execute(
+            "SELECT number, summary FROM edits WHERE undone != ? AND NOT automatic "
+            f"ORDER BY number {'DESC' if undone else 'ASC'} LIMIT 1",
+            [undone],
+        ).fetchone()
+        if found is None:
+            return None
+        self._db.execute("UPDATE edits SET undone = ? WHERE number = ?", [undone, found[0]])
+        return found[1]
+
+    def dismiss(self, kind: str, key: str) -> None:
+        self._db.execute("INSERT OR IGNORE INTO dismissals VALUES (?, ?)", [kind, key])
+
+    def undismiss(self, kind: str, key: str | None) -> None:
+        self._db.execute("DELETE FROM dismissals WHERE kind = ? AND key = coalesce(?, key)", [kind, key])
+
+    def array(self, name: str, array: np.ndarray) -> None:
+        npy = io.BytesIO()
+        np.save(npy, array, allow_pickle=False)
+        self._db.execute("INSERT OR REPLACE INTO arrays VALUES (?, ?)", [name, npy.getbuffer()])
+
+    def keep_latest_arrays(self, prefix: str, count: int) -> None:
+        self._db.execute(
+            "DELETE FROM arrays WHERE rowid IN "
+            "(SELECT rowid FROM arrays WHERE name GLOB ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+            [f"{prefix}*", count],
+        )
+
+    def _put(self, table: str, values: Mapping[str, Any]) -> None:
+        rows = [(name, json.dumps(value)) for name, value in values.items()]
+        self._db.executemany(f"INSERT OR REPLACE INTO {table} VALUES (?, ?)", rows)
+
+
+@contextmanager
+def new_store(folder: Path) -> Iterator[Writer]:
+    """The database appears only once it holds all that the block wrote."""
+    with replacing(folder / DATABASE) as scratch:
+        scratch.touch()
+        with _transaction(scratch, f"BEGIN; {_SCHEMA}") as db:
+            writer = Writer(db)
+            yield writer
+            writer.facts(changed=time.time())
+
+
+@contextmanager
+def _transaction(path: Path, begin: str) -> Iterator[sqlite3.Connection]:
+    # mode=rw, so that a tab still open on a deleted project cannot leave an empty database behind.
+    address = f"{path.resolve().as_uri()}?mode=rw"
+    try:
+        with closing(sqlite3.connect(address, uri=True, timeout=120, isolation_level=None)) as db:
+            db.executescript(f"PRAGMA trusted_schema = OFF; PRAGMA synchronous = EXTRA; {begin}")
+            yield db
+            db.execute("COMMIT")
+    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        raise
+    except sqlite3.DatabaseError as error:
+        raise InputError(_explained(error, path)) from error
+
+
+def _explained(error: sqlite3.DatabaseError, path: Path) -> str:
+    cause = getattr(error, "sqlite_errorname", "")
+    if not path.exists():
+        return f"The project in {path.parent} has been deleted or moved."
+    if cause.startswith(("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")):
+        return (
+            f"The change was not saved: the disk holding {path.parent} is full or failing ({error}). "
+            "Earlier work is safe; free some space and try again."
+        )
+    if cause.startswith("SQLITE_READONLY"):
+        return f"The change was not saved: {path.parent} is read-only. Copy the project somewhere writable."
+    if cause.startswith("SQLITE_BUSY"):
+        return f"Another program is holding {path}. Close it and try again."
+    return f"{path} is damaged ({error}). Open a backup or a downloaded copy of the project."

@@ -1,0 +1,180 @@
+"""What the screen shows. Tables and sheets are read from here and nowhere else, so they agree."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from engine.clustering.features import Features
+from engine.clustering.hierarchy import Hierarchy
+from engine.projects.assignment import UNCLUSTERED, Assignment
+from engine.projects.corrections import EXCLUDED, HELD_OUT, Corrections
+from engine.projects.identity import head_rows
+from engine.projects.listing import Listing
+from engine.projects.settings import Settings
+from engine.projects.store import State
+from engine.projects.totals import cluster_totals, counted_once
+
+_WORKING_COLUMNS = ("weight", "share", "volume_share", "question")
+_ANNOTATIONS = {"target_url": "target_url", "status": "cluster_status", "note": "cluster_note"}
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    state: State
+    stamp: str  # changes whenever anything here does
+    settings: Settings
+    listing: Listing
+    features: Features
+    hierarchy: Hierarchy
+    groups: np.ndarray  # the method's own result, before edits
+    corrections: Corrections
+    assignment: Assignment
+    weights: np.ndarray
+    ranks: np.ndarray
+    brand: np.ndarray
+    passed: np.ndarray  # the filter
+
+    @property
+    def name(self) -> str:
+        return self.state.name
+
+    @property
+    def threshold(self) -> float:
+        return self.settings.threshold
+
+    @property
+    def weight_label(self) -> str:
+        return self.settings.weight.capitalize()
+
+    @property
+    def texts(self) -> list[str]:
+        return self.listing.texts
+
+    @property
+    def rankings(self) -> pd.DataFrame:
+        return self.listing.rankings
+
+    @property
+    def serps(self) -> pd.DataFrame:
+        return self.listing.serps
+
+    @property
+    def ads(self) -> pd.DataFrame:
+        return self.listing.ads
+
+    @property
+    def periods(self) -> tuple[str, ...]:
+        return self.listing.periods
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """By row: a cluster id, -1 when unclustered, -2 when excluded or filtered out."""
+        return np.where(self.passed, self.assignment.labels, EXCLUDED).astype(np.int32)
+
+    @cached_property
+    def heads(self) -> pd.Series:
+        """The row that names each cluster in sight. A hidden head hands over to a visible member."""
+        heads = self.assignment.heads
+        if self.passed.all():
+            return heads
+        usual = np.zeros(len(self.labels), bool)
+        usual[heads] = True
+        return head_rows(np.maximum(self.labels, -1), self.weights, self.ranks, self.features, usual)
+
+    @cached_property
+    def names(self) -> pd.Series:
+        """Of the clusters in sight, by id."""
+        return self._names(self.heads)
+
+    @cached_property
+    def all_names(self) -> pd.Series:
+        """With the clusters that the filter hides."""
+        return self.names.combine_first(self._names(self.assignment.heads))
+
+    @cached_property
+    def clusters(self) -> pd.DataFrame:
+        """A row per cluster in sight, by id, heaviest first."""
+        rows = np.flatnonzero(self.labels >= 0)
+        totals = cluster_totals(self.listing.keywords, rows, self.labels, self._shares, self.ranks)
+        totals.insert(0, "cluster", self.names)
+        totals.insert(1, "head", self.heads)
+        totals["edited"] = totals.index.isin(list(self.corrections.clusters))
+        edited = {cluster: vars(each) for cluster, each in self.corrections.clusters.items()}
+        totals["locked"] = totals.index.isin([cluster for cluster, each in edited.items() if each["locked"]])
+        for column in _ANNOTATIONS:
+            values = pd.Series({cluster: each[column] for cluster, each in edited.items()}, dtype="str")
+            totals[column] = values.reindex(totals.index, fill_value="")
+        if "new_keywords" in totals:
+            # New means that too few of its keywords were here last period to have made it.
+            needed = np.where(totals["edited"], 1, self.settings.grouping.min_size)
+            was_here = totals.index.isin(self.assignment.inherited) | (totals["new_keywords"] == 0)
+            totals["new"] = ~was_here & (totals["keywords"] - totals["new_keywords"] < needed)
+        return totals.iloc[np.lexsort((self.ranks[totals["head"]], -totals["keywords"], -totals["weight"]))]
+
+    @cached_property
+    def keywords(self) -> pd.DataFrame:
+        """The keywords in sight, by row: cluster by cluster, each head first, and the unclustered last."""
+        rows = np.flatnonzero(self.labels != EXCLUDED)
+        place = self.clusters.index.get_indexer(self.labels[rows])
+        place[place < 0] = len(self.clusters)
+        follower = ~np.isin(rows, self.heads)
+        return self._table(rows[np.lexsort((self.ranks[rows], follower, place))])
+
+    @cached_property
+    def excluded(self) -> pd.DataFrame:
+        rows = np.flatnonzero(self.corrections.excluded & self.passed)
+        return self._table(rows[np.argsort(self.ranks[rows])])
+
+    def sheet(self) -> pd.DataFrame:
+        """The public table: every keyword that passes the filter, once, the excluded ones last."""
+        sheet = pd.concat([self.keywords, self.excluded]).drop(columns=list(_WORKING_COLUMNS))
+        if not self.settings.brand_terms:
+            sheet = sheet.drop(columns="brand")
+        for column, public in _ANNOTATIONS.items():
+            values = self.clusters[column]
+            if values.ne("").any():
+                sheet[public] = sheet["cluster_id"].map(values[values != ""]).astype("str")
+        return sheet.reset_index(drop=True)
+
+    def restricted(self, rows: ArrayLike) -> "View":
+        chosen = np.zeros(len(self.passed), bool)
+        chosen[np.asarray(rows, np.int64)] = True
+        return replace(self, passed=self.passed & chosen, stamp=f"{self.stamp}-{hash(chosen.tobytes()):x}")
+
+    def members(self, cluster: int) -> np.ndarray:
+        """All of a cluster's rows, heaviest first, with those that the filter hides."""
+        rows = np.flatnonzero(self.assignment.labels == cluster)
+        return rows[np.argsort(self.ranks[rows])]
+
+    @cached_property
+    def _shares(self) -> dict[str, np.ndarray]:
+        volume = counted_once(self.listing.keywords, "volume", self.labels, self.ranks)
+        weight = np.nan_to_num(volume) if self.settings.weight == "volume" else self.weights
+        return {"weight": weight, "volume": volume}
+
+    def _names(self, heads: pd.Series) -> pd.Series:
+        names = self.listing.keywords["keyword"].take(heads.to_numpy()).set_axis(heads.index)
+        edited = {cluster: each.name for cluster, each in self.corrections.clusters.items()}
+        return pd.Series(edited, dtype="str").reindex(names.index).fillna(names)
+
+    def _table(self, rows: np.ndarray) -> pd.DataFrame:
+        table = self.listing.keywords.drop(columns=["key", "variant_group"], errors="ignore").take(rows)
+        labels = self.assignment.labels[rows]
+        table.insert(1, "cluster_id", pd.arrays.IntegerArray(labels.astype(np.int64), labels < 0))
+        table.insert(2, "cluster", self.names.reindex(labels).array)
+        table["brand"] = self.brand[rows]
+        table["weight"] = self.weights[rows]
+        table["share"] = self._shares["weight"][rows]
+        table["volume_share"] = self._shares["volume"][rows]
+        reasons = {
+            "Excluded": labels == EXCLUDED,
+            "Taken out by hand": self.corrections.places[rows] == HELD_OUT,
+            "The model knows none of its characters": ~self.features.readable[rows],
+            "Too few similar keywords": labels == UNCLUSTERED,
+        }
+        first = np.where(labels < 0, np.argmax(list(reasons.values()), axis=0), -1)
+        table["unclustered_because"] = pd.array(list(reasons), dtype="str").take(first, allow_fill=True)
+        return table
