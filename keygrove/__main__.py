@@ -1,0 +1,3 @@
+from keygrove.cli import main
+
+main()

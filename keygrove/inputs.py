@@ -1,0 +1,53 @@
+"""Keyword files, as scripts name them."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from engine.errors import InputError
+from engine.importing.merging import merge
+from engine.importing.reading import ReadOptions, read_frame, read_path
+from engine.importing.table import KeywordFile
+
+PathLike = str | os.PathLike[str]
+Files = PathLike | pd.DataFrame | Iterable[PathLike | pd.DataFrame]
+Columns = Mapping[str, str | None]
+
+
+def read(
+    path: Files, *, encoding: str | None = None, sheet: str | None = None, columns: Columns | None = None
+) -> pd.DataFrame:
+    """A row per distinct keyword. Several files merge into one list."""
+    files, refusals = read_files(path, ReadOptions(encoding, sheet, dict(columns or {})))
+    if refusals:
+        raise refusals[0]
+    keywords = merge([file.table for file in files]).keywords
+    return keywords.drop(columns=["key", "variant_group"], errors="ignore")
+
+
+def read_files(given: Files, options: ReadOptions) -> tuple[list[KeywordFile], list[InputError]]:
+    """Those that open, and why the rest do not. A mistyped name, or no readable file at all, is refused."""
+    single = isinstance(given, str | os.PathLike | pd.DataFrame) or not isinstance(given, Iterable)
+    sources = [given] if single else list(given)  # type: ignore[arg-type]
+    if not sources:
+        raise InputError("No files were given.")
+    for source in sources:
+        if not isinstance(source, str | os.PathLike | pd.DataFrame):
+            raise InputError(f"A keyword file is a path or a DataFrame, not {type(source).__name__}.")
+    files, refusals = [], []
+    for source in sources:
+        if isinstance(source, pd.DataFrame):
+            files.append(read_frame(source))
+            continue
+        path = Path(source).expanduser()  # type: ignore[arg-type]
+        try:
+            files.append(read_path(path, options))
+        except InputError as refusal:
+            if not os.path.lexists(path):
+                raise
+            refusals.append(refusal)
+    if not files:
+        raise InputError(" ".join(map(str, refusals)))
+    return files, refusals

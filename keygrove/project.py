@@ -1,0 +1,248 @@
+"""A project, for scripts. Keywords are named by their text, and clusters by their id or name."""
+
+import math
+import os
+import warnings
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from engine.errors import InputError
+from engine.importing.keys import keyword_key
+from engine.importing.reading import ReadOptions
+from engine.importing.table import KeywordFile
+from engine.projects import archive, outputs, verbs
+from engine.projects.project import Project as StoredProject
+from engine.projects.settings import Settings
+from engine.projects.view import View
+from keygrove.inputs import Columns, Files, PathLike, read_files
+from keygrove.options import settings_changes, with_options
+
+Keywords = str | Iterable[str]
+Cluster = int | str
+
+
+class Project:
+    """Every change is saved as it is made. Use `create` or `open`."""
+
+    def __init__(self, stored: StoredProject) -> None:
+        self._stored = stored
+        # Ids and names depend on the settings, so edits take them as the last `clusters` call gave them.
+        self._last_options: dict[str, Any] = {}
+
+    @classmethod
+    def create(
+        cls,
+        folder: PathLike,
+        files: Files,
+        *,
+        name: str | None = None,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        columns: Columns | None = None,
+        **options: Any,
+    ) -> "Project":
+        """Read, embed and cluster the files. `options` become the project's settings."""
+        read = _read(files, encoding, sheet, columns)
+        return cls(StoredProject.create(_path(folder), read, name, **settings_changes(Settings(), options)))
+
+    @classmethod
+    def open(cls, folder: PathLike) -> "Project":
+        return cls(StoredProject.open(_path(folder)))
+
+    @classmethod
+    def unpack(cls, file: PathLike, folder: PathLike) -> "Project":
+        """Open a downloaded `.keygrove` file into a new folder."""
+        return cls(archive.unpack(_path(file), _path(folder)))
+
+    @property
+    def folder(self) -> Path:
+        return self._stored.folder
+
+    @property
+    def name(self) -> str:
+        return self._stored.name
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        settings = self._stored.settings
+        flat = settings.flat()
+        return flat | flat.pop("plan") | {"threshold": settings.threshold}
+
+    def configure(self, **options: Any) -> None:
+        """Change the project's own settings, as the dashboard does."""
+        self._stored.apply(with_options(self._stored.settings, options))
+        self._last_options = {}
+
+    def clusters(
+        self,
+        threshold: float | None = None,
+        method: str | None = None,
+        min_size: int | None = None,
+        **options: Any,
+    ) -> pd.DataFrame:
+        """A row per keyword. None stands for the project's setting, which this call leaves as it is."""
+        options = _given(threshold=threshold, method=method, min_size=min_size) | options
+        sheet = self._view(options).sheet()
+        self._last_options = options
+        return sheet
+
+    def summary(self, **options: Any) -> pd.DataFrame:
+        """A row per cluster, heaviest first."""
+        return self._view(options).clusters.drop(columns="head").reset_index()
+
+    def search(self, query: str, limit: int = 200) -> pd.DataFrame:
+        return self._stored.search(query, limit).reset_index(drop=True)
+
+    def export(
+        self, path: PathLike, *, kind: str | None = None, keywords: Keywords | None = None, **options: Any
+    ) -> Path:
+        """Write what the path's ending names, or `kind="ads"` for Google Ads Editor."""
+        target = _path(path)
+        kind = outputs.kind_for(target, kind)
+        view = self._view(options)
+        outputs.write(
+            self._stored, view if keywords is None else view.restricted(_rows(view, keywords)), kind, target
+        )
+        return target
+
+    def add(
+        self,
+        files: Files,
+        *,
+        new_period: bool = True,
+        encoding: str | None = None,
+        sheet: str | None = None,
+        columns: Columns | None = None,
+    ) -> int:
+        """Add next month's files, or more of this month's. Returns the number of new keywords."""
+        return self._stored.add(_read(files, encoding, sheet, columns), new_period).new_keywords
+
+    # Edits. Those that end in one cluster return its id.
+
+    def move(self, keywords: Keywords, to: Cluster) -> int:
+        """To an id or a name. A new name makes a cluster."""
+        return self._edit(lambda view: verbs.move(view, _rows(view, keywords), _cluster(to)))
+
+    def make_cluster(self, keywords: Keywords, name: str | None = None) -> int:
+        return self._edit(lambda view: verbs.make_cluster(view, _rows(view, keywords), name))
+
+    def merge(self, clusters: Iterable[Cluster], name: str | None = None) -> int:
+        """The first cluster takes in the others."""
+        listed = [clusters] if isinstance(clusters, str | Real) else list(clusters)
+        return self._edit(lambda view: verbs.merge(view, [_cluster(each) for each in listed], name))
+
+    def split(self, cluster: Cluster, threshold: float) -> int:
+        return self._edit(lambda view: verbs.split(view, _cluster(cluster), threshold))
+
+    def rename(self, cluster: Cluster, name: str) -> int:
+        return self._edit(lambda view: verbs.rename(view, _cluster(cluster), name))
+
+    def lock(self, cluster: Cluster) -> int:
+        return self._edit(lambda view: verbs.lock(view, _cluster(cluster)))
+
+    def unlock(self, cluster: Cluster) -> int:
+        return self._edit(lambda view: verbs.unlock(view, _cluster(cluster)))
+
+    def annotate(
+        self,
+        cluster: Cluster,
+        *,
+        target_url: str | None = None,
+        status: str | None = None,
+        note: str | None = None,
+    ) -> int:
+        return self._edit(lambda view: verbs.annotate(view, _cluster(cluster), target_url, status, note))
+
+    def uncluster(self, keywords: Keywords) -> None:
+        self._edit(lambda view: verbs.uncluster(view, _rows(view, keywords)))
+
+    def release(self, keywords: Keywords) -> None:
+        """Let edited keywords follow the threshold again."""
+        self._edit(lambda view: verbs.release(view, _rows(view, keywords)))
+
+    def exclude(self, keywords: Keywords | None = None, *, term: str | None = None) -> None:
+        self._by_keywords_or_term(keywords, term, verbs.exclude, verbs.exclude_term)
+
+    def restore(self, keywords: Keywords | None = None, *, term: str | None = None) -> None:
+        self._by_keywords_or_term(keywords, term, verbs.restore, verbs.restore_term)
+
+    def undo(self) -> str | None:
+        """Returns what was undone, or None when there is nothing to undo."""
+        return self._stored.undo()
+
+    def redo(self) -> str | None:
+        return self._stored.redo()
+
+    def history(self) -> pd.DataFrame:
+        edits = [(datetime.fromtimestamp(e.made), e.summary, e.undone) for e in self._stored.history()]
+        return pd.DataFrame(edits, columns=["time", "edit", "undone"])
+
+    def __repr__(self) -> str:
+        return f"Project.open({os.fspath(self.folder)!r})"
+
+    def _view(self, options: dict[str, Any]) -> View:
+        return self._stored.view(with_options(self._stored.settings, options))
+
+    def _edit(self, verb: Callable[[View], verbs.Edit]) -> int:
+        settings = with_options(self._stored.settings, self._last_options)
+        return self._stored.edit_at(settings, verb).cluster or 0
+
+    def _by_keywords_or_term(
+        self,
+        keywords: Keywords | None,
+        term: str | None,
+        on_rows: Callable[[View, np.ndarray], verbs.Edit],
+        on_term: Callable[[View, str], verbs.Edit],
+    ) -> None:
+        if keywords is not None and term is None:
+            self._edit(lambda view: on_rows(view, _rows(view, keywords)))
+        elif term is not None and keywords is None:
+            self._edit(lambda view: on_term(view, term))
+        else:
+            raise InputError("Give either keywords or a term.")
+
+
+def _read(
+    files: Files, encoding: str | None, sheet: str | None, columns: Columns | None
+) -> list[KeywordFile]:
+    read, refusals = read_files(files, ReadOptions(encoding, sheet, dict(columns or {})))
+    for refusal in refusals:
+        warnings.warn(f"Left out: {refusal}", stacklevel=3)
+    return read
+
+
+def _path(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"{path!r} is not a path.")
+    return Path(path).expanduser()
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _rows(view: View, keywords: Keywords) -> np.ndarray:
+    listed = (
+        list(keywords) if isinstance(keywords, Iterable) and not isinstance(keywords, str) else [keywords]
+    )
+    rows = pd.Index(view.listing.keywords["key"]).get_indexer([keyword_key(str(each)) for each in listed])
+    missing = [each for each, row in zip(listed, rows, strict=True) if row < 0]
+    if missing:
+        more = f" (nor are {len(missing) - 1:,} more)" if len(missing) > 1 else ""
+        raise InputError(f"“{missing[0]}” is not a keyword of this project{more}. Nothing was changed.")
+    return rows
+
+
+def _cluster(given: Any) -> Cluster:
+    if isinstance(given, str):
+        return given
+    # An id read back from a CSV is a float, because the column has blanks.
+    if isinstance(given, Real) and not isinstance(given, bool) and math.isfinite(given) and given % 1 == 0:
+        return math.floor(given)
+    raise InputError(f"{given!r} is neither a cluster's id nor a name.")

@@ -1,0 +1,26 @@
+"""Texts to vectors, for scripts."""
+
+import os
+from collections.abc import Iterable
+
+import numpy as np
+
+from engine.embedding.embedder import get_embedder
+from engine.errors import InputError
+
+
+def embed(
+    texts: Iterable[str],
+    cache: bool = True,
+    *,
+    model: str | os.PathLike[str] | None = None,
+    backend: str = "auto",
+) -> np.ndarray:
+    """Float32 unit vectors, a row per text, in input order."""
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise InputError(f"embed takes a list of texts, not {type(texts).__name__}. Wrap one text in a list.")
+    listed = list(texts)
+    for place, text in enumerate(listed):
+        if not isinstance(text, str):
+            raise InputError(f"Item {place} is {text!r}, which is not text. Drop or convert it first.")
+    return get_embedder(None if model is None else os.fspath(model), backend).embed(listed, cache)
