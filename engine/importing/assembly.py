@@ -1,0 +1,129 @@
+"""One page, with its columns settled, as a keyword table and a report."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from engine.importing import details, limits, tools
+from engine.importing.columns import DATE, is_numeric
+from engine.importing.delimited import Dialect, Grid, read_grid, read_lines
+from engine.importing.groups import Groups
+from engine.importing.layout import Layout
+from engine.importing.merging import combine_keywords
+from engine.importing.pages import Page
+from engine.importing.planner import variant_groups
+from engine.importing.report import Report, counted
+from engine.importing.rows import Rows, keyword_rows
+from engine.importing.table import METRICS, OWN_COLUMNS, TEXTS, KeywordTable, carried_names
+from engine.importing.values import as_series, carried, read_fields
+
+_OF_THE_RESULT = ("url", "position", "traffic", "title", "headings", "snippet", "result_type")
+
+
+def assemble(source: str, page: Page, layout: Layout) -> tuple[KeywordTable, Report]:
+    tool = tools.name_tool(layout, layout.columns)
+    columns = dict(layout.columns)
+    if tool == tools.SE_RANKING and (latest := _latest_date(layout)) is not None:
+        columns.setdefault("position", latest)
+    if tool != tools.KEYGROVE:
+        columns.pop("variant_group", None)
+    guarded = tool == tools.KEYGROVE and page.separator is None and not page.in_workbook
+    found = keyword_rows(_grid(source, page, layout), layout, columns, tool, guarded)
+    values = read_fields(found.grid, layout.headers, columns)
+    identity = {"key": as_series(found.keys), "keyword": as_series(found.keywords)}
+    rows = pd.DataFrame(identity | values.fields, copy=False)
+    groups = Groups(rows["key"])
+
+    serp = details.is_serp(rows, groups) and tool not in (tools.SEMRUSH, tools.KEYGROVE)
+    own = [name for name in rows if name in OWN_COLUMNS and not (serp and name in _OF_THE_RESULT)]
+    used = {index for name, index in columns.items() if name in own or (serp and name in _OF_THE_RESULT)}
+    others = _other_columns(found.grid, layout, used, values.mark)
+    keywords = pd.concat([rows[own], others], axis=1)
+    keywords["sources"] = details.repeated(source, len(rows))
+    if "volume" not in keywords:
+        keywords["volume"] = np.nan
+    if tool == tools.PLANNER:
+        keywords["variant_group"] = variant_groups(rows["key"], keywords["volume"].to_numpy(), others)
+
+    table = KeywordTable(combine_keywords(keywords, groups))
+    if serp:
+        table = replace(table, serps=details.serp_rows(rows, groups))
+    else:
+        table = replace(table, rankings=details.ranking_rows(rows, found.grid, layout.headers, source))
+    if tool in (tools.ADS_TERMS, tools.ADS_KEYWORDS):
+        wrapped = found.grid.columns[columns["keyword"]] if tool == tools.ADS_KEYWORDS else None
+        table = replace(table, ads=details.ad_rows(rows, wrapped))
+
+    report = Report(
+        tool=page.tool or ("Search results" if serp and tool == tools.TABLE else tool),
+        keywords=groups.count,
+        encoding=page.encoding,
+        encoding_guessed=page.encoding_guessed,
+        headers=layout.headers,
+        has_header=bool(layout.header_cells),
+        columns=_shown_columns(layout, columns, serp, len(table.ads) > 0),
+        keyword_guessed=layout.keyword_guessed,
+        repeats=0 if serp else groups.repeats,
+        skipped=found.skipped,
+        skipped_count=found.skipped_count,
+        serp_results=len(table.serps),
+        notes=(*page.notes, *values.notes, *_notes(found, table)),
+    )
+    return table, report
+
+
+def _grid(source: str, page: Page, layout: Layout) -> Grid:
+    width = len(layout.headers)
+    limits.check_shape(source, page.text.count(b"\n", layout.start), width)
+    if layout.separator is None:
+        return read_lines(page.text, layout.start, unquote=not page.in_workbook)
+    keyword = layout.columns["keyword"]
+    metrics = {index for name, index in layout.columns.items() if name in METRICS}
+    number_follows = keyword + 1 in metrics or (
+        keyword + 1 < width and is_numeric(layout.sample[keyword + 1])
+    )
+    dialect = Dialect(layout.separator, width, keyword, number_follows)
+    return read_grid(page.text, layout.start, dialect, by_row=page.separator is not None)
+
+
+def _latest_date(layout: Layout) -> int | None:
+    dated = [index for index, header in enumerate(layout.headers) if DATE.fullmatch(header)]
+    if all(layout.headers[index][:4].isdigit() for index in dated):
+        dated.sort(key=layout.headers.__getitem__)
+    return dated[-1] if dated else None
+
+
+def _other_columns(grid: Grid, layout: Layout, used: set[int], mark: str | None) -> pd.DataFrame:
+    columns = {}
+    for index, header in enumerate(layout.headers):
+        if index not in used:
+            column = carried(grid.columns[index], mark)
+            named = index < len(layout.header_cells) and layout.header_cells[index]
+            if named or not pd.isna(column).all():  # a trailing separator makes an empty, unnamed column
+                columns[header] = column
+    named_columns = dict(zip(carried_names(columns), columns.values(), strict=True))
+    return pd.DataFrame(named_columns, index=pd.RangeIndex(len(grid.lines)), copy=False)
+
+
+def _shown_columns(layout: Layout, columns: Mapping[str, int], serp: bool, ads: bool) -> dict[str, str]:
+    fields = ["keyword", *METRICS, *TEXTS]
+    fields += ["title", "headings", "snippet", "result_type"] if serp else []
+    fields += ["campaign", "ad_group", "match_type", "state"] if ads else []
+    return {name: layout.headers[columns[name]] for name in fields if name in columns}
+
+
+def _notes(found: Rows, table: KeywordTable) -> list[str]:
+    notes = []
+    if wide := found.grid.overflowing:
+        notes.append(
+            f"Cells beyond the last column were ignored in {counted(len(wide), 'row')}, first on line "
+            f"{wide[0]:,}. Look there for a separator that needs quotes."
+        )
+    if "variant_group" in table.keywords and (count := table.keywords["variant_group"].count()):
+        notes.append(
+            f"Keyword Planner shares volumes between close variants ({counted(count, 'keyword')} here). "
+            "A cluster counts each shared volume once."
+        )
+    return notes

@@ -1,0 +1,123 @@
+"""Which column holds what: by its header first, checked against its cells."""
+
+import re
+from collections.abc import Sequence
+
+from engine.importing.numbers import means_unknown, read_number
+from engine.importing.table import METRICS
+from engine.importing.vocabulary import MEANINGS, OTHERS, QUALIFIED, rate_parts, squash
+
+Sample = Sequence[Sequence[str]]  # the first cells of each column
+
+URL = re.compile(r"(?:[a-z][a-z+-]*://|www\.|/)\S*|[\w.-]+\.[a-z]{2,}/\S*|https?://.*", re.IGNORECASE)
+DATE = re.compile(
+    r"(?:\d{4}[-/.]\d\d?(?:[-/.]\d\d?)?|\d\d?[-/.] ?\d\d?[-/.] ?\d{2,4}|\d{4}年.*|[A-Za-z]{3,9} \d\d?, \d{4})"
+    r"(?:[ T][\d:.+Z APM-]*)?"
+)
+_DOMAIN = re.compile(r"[\w.-]+\.[a-z]{2,}", re.IGNORECASE)
+_ASIDE = re.compile(r"\s*[(\[（][^)\]）]*[)\]）]|\s+(?:USD|EUR|GBP)$")
+_PERIODIC = ("clicks", "impressions", "position", "cost", "conversions")
+_LONGEST_HEADER = 120
+_LOOSE = 1000  # ranks after every exact name
+
+
+def meaning(header: str) -> tuple[str, int] | None:
+    """The field that a header names, and how strongly: a lower rank wins."""
+    if len(header) > _LONGEST_HEADER:
+        return None
+    found = MEANINGS.get(squash(header))
+    if found:
+        return None if "%" in header and found[0] != "difficulty" else found
+    if not QUALIFIED.search(header) and (found := MEANINGS.get(squash(_ASIDE.sub("", header)))):
+        return found[0], found[1] + _LOOSE  # "CPC (USD)", "Keyword (by relevance)"
+    return None
+
+
+def is_familiar(header: str) -> bool:
+    return len(header) <= _LONGEST_HEADER and bool(
+        meaning(header) or squash(header) in OTHERS or rate_parts(header)
+    )
+
+
+def match_columns(headers: Sequence[str], sample: Sample) -> dict[str, int]:
+    ranked = []
+    for index, header in enumerate(headers):
+        found = meaning(header) or _described(header)
+        if found and _suits(found[0], header, sample[index]):
+            ranked.append((not any(sample[index]), found[1], index, found[0]))
+    columns: dict[str, int] = {}
+    for _, _, index, field in sorted(ranked):
+        columns.setdefault(field, index)
+    return columns
+
+
+def guess_keyword_column(headers: Sequence[str], sample: Sample) -> int | None:
+    """The column that reads most like search phrases."""
+    scores = {}
+    for index, header in enumerate(headers):
+        cells = [cell for cell in sample[index] if cell]
+        found = meaning(header)
+        if not cells or squash(header) in OTHERS or (found and found[0] != "keyword"):
+            continue
+        phrases = [cell for cell in cells if is_phrase(cell)]
+        if len(phrases) < 0.6 * len(cells) or (len(cells) > 10 and len(set(cells)) == 1):
+            continue
+        signs = sum((" " in cell) + 1.5 * (cell == cell.lower()) - 2 * (len(cell) > 80) for cell in phrases)
+        named = re.search(r"key ?word|quer|term|phrase", header, re.IGNORECASE) and not QUALIFIED.search(
+            header
+        )
+        scores[index] = (signs + 2 * len(set(phrases))) / len(sample[index]) + bool(named)
+    return max(scores, key=scores.__getitem__) if scores else None
+
+
+def search_console_columns(headers: Sequence[str], sample: Sample) -> dict[str, int]:
+    """Search Console has one order in every language: query, clicks, impressions, CTR, position."""
+    if len(headers) != 5 or not all(is_numeric(cells) for cells in sample[1:]):
+        return {}
+    if not rate_parts(headers[3]) and not all(cell.endswith("%") for cell in sample[3] if cell):
+        return {}
+    return {"clicks": 1, "impressions": 2, "position": 4}
+
+
+def is_number(cell: str) -> bool:
+    value = read_number(cell)
+    return value == value
+
+
+def is_numeric(cells: Sequence[str]) -> bool:
+    given = [cell for cell in cells if not means_unknown(cell)]
+    return bool(given) and sum(map(is_number, given)) >= 0.6 * len(given)
+
+
+def is_phrase(cell: str) -> bool:
+    if not any(map(str.isalpha, cell)) or URL.fullmatch(cell) or DATE.fullmatch(cell):
+        return False
+    return not is_number(cell) and cell.lower() not in ("true", "false")
+
+
+def _described(header: str) -> tuple[str, int] | None:
+    """A metric with a period or a market beside it: "Last 3 months Clicks", "Search volume UK"."""
+    if len(header) > _LONGEST_HEADER or QUALIFIED.search(header):
+        return None
+    words = header.split()
+    for count in (2, 1):
+        for name, rest in ((words[-count:], words[:-count]), (words[:count], words[count:])):
+            field = MEANINGS.get(squash("".join(name)), ("", 0))[0]
+            period = any(map(str.isdigit, "".join(rest))) and ":" not in header
+            if field in _PERIODIC and period and not re.search(r"(?i)\btop\b", header):
+                return field, 2 * _LOOSE
+    if re.search(r"(?i)(?:\b|_|such|zoek)volumen?(?:\b|_)|monthly searches", header) and ":" not in header:
+        return "volume", 2 * _LOOSE
+    return None
+
+
+def _suits(field: str, header: str, cells: Sequence[str]) -> bool:
+    given = [cell for cell in cells if not means_unknown(cell)]
+    if field == "url":  # Semrush's lists have a "Page" that is a topic's name
+        links = sum(bool(URL.fullmatch(cell) or _DOMAIN.fullmatch(cell)) for cell in given)
+        return 2 * links >= len(given) if given else "url" in header.lower()
+    if field in METRICS:  # a "Difficulty" of Easy or Hard is carried as it is
+        return not given or any(any(map(str.isdigit, cell)) for cell in given)
+    if field == "keyword" and squash(header).endswith("s") and len(given) > 1:  # "Keywords" may be a count
+        return not all(map(is_number, given))
+    return True

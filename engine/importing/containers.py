@@ -1,0 +1,150 @@
+"""What kind of file the bytes are, whatever it is called, and the tables inside it."""
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from engine.errors import InputError
+from engine.importing import limits
+from engine.importing.decoding import decode
+from engine.importing.pages import Page
+from engine.importing.saved_json import json_page
+from engine.importing.workbooks import workbook_pages
+
+_COMPRESSED: dict[bytes, Callable[[io.BytesIO], Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh[1-9]1AY&SY": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_OTHER_KINDS = {
+    rb"\s*%PDF-": "a PDF",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP": "a picture",
+    rb"Rar!\x1a|7z\xbc\xaf|(?s:.{257})ustar[\x00 ]": "an archive other than zip",
+    rb"PAR1\x15": "a Parquet file",
+    rb"SQLite format 3\x00": "a database",
+    rb"\{\\rtf": "a rich-text document",
+}
+_MARKUP = re.compile(rb"\s*<(?:!doctype html|html[\s>]|\?xml|table[\s>]|head>)", re.IGNORECASE)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, ValueError, OverflowError)
+_DEEPEST = 2  # a workbook in a zip that was zipped again
+
+
+def open_pages(name: str, data: bytes, encoding: str | None) -> list[Page]:
+    limits.check_size(name, len(data))
+    return _Unpacking(name, encoding, limits.unpacking_room(len(data))).pages(name, data, 0)
+
+
+class _TooLarge(InputError):
+    """Ends the whole file, where any other fault in a member only leaves that member out."""
+
+
+class _Unpacking:
+    """All the layers of one file draw on the same room."""
+
+    def __init__(self, name: str, encoding: str | None, room: int) -> None:
+        self.name, self.encoding, self.room, self.used, self.members = name, encoding, room, 0, 0
+
+    def pages(self, name: str, data: bytes, depth: int) -> list[Page]:
+        if depth > _DEEPEST:
+            raise InputError(f"{name} is packed too many times over. Unpack it first.")
+        for signature, kind in _OTHER_KINDS.items():
+            if re.match(signature, data):
+                raise InputError(
+                    f"{name} is {kind}, not a keyword table. Export the keywords as CSV or xlsx."
+                )
+        if data.startswith(_OLD_EXCEL):
+            return workbook_pages(name, data, len(data))
+        try:
+            if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+                return self._zip(name, data, depth)
+            for signature, opener in _COMPRESSED.items():
+                if re.match(signature, data):
+                    return self.pages(name, self._read(opener(io.BytesIO(data))), depth + 1)
+        except InputError:
+            raise
+        except (*_DAMAGE, NotImplementedError) as error:
+            raise InputError(f"{name} is damaged or was cut short. Download it again.") from error
+        return [self._text(name, data)]
+
+    def _text(self, name: str, data: bytes) -> Page:
+        decoded = decode(name, data, self.encoding)
+        if not re.search(rb'[^\s,;"]', decoded.text):
+            raise InputError(f"{name} is empty. Export it again, with at least one keyword.")
+        if _MARKUP.match(decoded.text):
+            raise InputError(
+                f"{name} is a web page or XML, not a keyword table. Download it again, or open it in "
+                "a spreadsheet and save it as CSV or xlsx."
+            )
+        page = json_page(name, decoded.text) or Page(None, decoded.text)
+        return replace(page, encoding=decoded.encoding, encoding_guessed=decoded.guessed, notes=decoded.notes)
+
+    def _zip(self, name: str, data: bytes, depth: int) -> list[Page]:
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        members = archive.infolist()
+        self.members += len(members)
+        if self.members > limits.MEMBERS:
+            raise _TooLarge(f"{self.name} holds too many files: the limit is {limits.MEMBERS:,}. Split it.")
+        if any(member.flag_bits & 1 for member in members):
+            raise InputError(f"{name} is protected by a password. Unpack it first.")
+        size = sum(member.file_size for member in members)
+        self._check(self.used + size)
+        names = {member.filename.replace("\\", "/").lower() for member in members}
+        if names & {"[content_types].xml", "content.xml", "xl/workbook.xml"}:
+            if not any(part.startswith("xl/") or part == "content.xml" for part in names):
+                raise InputError(f"{name} is a document, not a workbook. Save the keywords as CSV or xlsx.")
+            self.used += size
+            return workbook_pages(name, data, size)
+        if any(part.endswith(".iwa") for part in names):
+            raise InputError(f"{name} is an Apple Numbers file. Export it from Numbers as CSV or Excel.")
+        return self._members(name, archive, depth)
+
+    def _members(self, name: str, archive: zipfile.ZipFile, depth: int) -> list[Page]:
+        pages: list[Page] = []
+        faults = []
+        for member in archive.infolist():
+            if member.is_dir() or re.search(r"(?:^|/)(?:\.[^./]|__MACOSX|~\$)", member.filename):
+                continue
+            label, content = _member_name(member), self._read(archive.open(member))
+            try:
+                inner = self.pages(f"{label} in {name}", content, depth + 1)
+            except _TooLarge:
+                raise
+            except InputError as fault:
+                faults.append(str(fault))
+                continue
+            pages += [replace(page, name=f"{label}: {page.name}" if page.name else label) for page in inner]
+        if not pages:
+            raise InputError(faults[0] if faults else f"{name} is an empty zip. Export the keywords again.")
+        return [replace(page, notes=(*page.notes, *faults)) for page in pages]
+
+    def _read(self, stream: Any) -> bytes:
+        pieces = []
+        with stream:
+            while piece := stream.read(2**22):
+                self.used += len(piece)
+                self._check(self.used)
+                pieces.append(piece)
+        return b"".join(pieces)
+
+    def _check(self, size: int) -> None:
+        if size > self.room:
+            raise _TooLarge(
+                f"{self.name} is too large when unpacked: the limit for a file of its size is "
+                f"{self.room // 2**20:,} MB. Unpack it yourself, or save it as CSV."
+            )
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    """Some tools write UTF-8 names without saying so."""
+    try:
+        return " ".join(member.filename.encode("cp437").decode().split())
+    except UnicodeError:
+        return " ".join(member.filename.split())

@@ -1,0 +1,194 @@
+"""Separated text as columns of cells.
+
+Arrow parses each block that is strictly valid. A block with a stray quote or a ragged row goes to a
+forgiving parser instead, so one bad line neither swallows its neighbours nor slows the whole file.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+TEXT = pa.large_string()
+_BLOCK_BYTES = 2**20
+_WORD = re.compile(rb"[A-Za-z]{2}|[\x80-\xff]{4}|^ [^\d-]")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: bytes
+    width: int
+    keyword: int  # its column
+    number_follows: bool  # the column after the keyword holds numbers
+
+
+@dataclass(frozen=True)
+class Grid:
+    columns: list[pa.Array]  # text; a blank cell is ""
+    lines: np.ndarray  # where each row starts, counted from 1
+    overflowing: tuple[int, ...] = ()  # lines with more cells than there are columns
+
+
+def records(text: bytes, start: int, separator: bytes) -> Iterator[tuple[list[bytes], int]]:
+    """Each record's cells, and where the next one starts."""
+    while start < len(text):
+        cells, start = _record(text, start, separator)
+        yield cells, start
+
+
+def read_grid(text: bytes, start: int, dialect: Dialect, by_row: bool) -> Grid:
+    """With `by_row`, a line break inside a cell does not count as a line, as in a spreadsheet."""
+    before = (
+        sum(1 for _ in records(text[:start], 0, dialect.separator)) if by_row else text.count(b"\n", 0, start)
+    )
+    blocks, spans, overflowing = [], [], []
+    rows = 0
+    while start < len(text):
+        end = _block_end(text, start)
+        block = _strict(text[start:end], dialect)
+        if block is None:
+            block, end, wide = _forgiving(text, start, end, dialect)
+            overflowing += [rows + row for row in wide]
+        span = np.ones(block.num_rows, np.int32)
+        if not by_row and text.count(b"\n", start, end - 1) >= block.num_rows:
+            span += sum(pc.count_substring(column, "\n").to_numpy() for column in block.columns)
+        blocks.append(block)
+        spans.append(span)
+        rows += block.num_rows
+        start = end
+    if not blocks:
+        return Grid([pa.array([], TEXT)] * dialect.width, np.empty(0, np.int32))
+    span = np.concatenate(spans)
+    lines = np.cumsum(span, dtype=np.int32) - span + before + 1
+    chunked = pa.concat_tables(blocks).columns
+    blocks.clear()
+    columns = [chunked.pop(0).combine_chunks() for _ in range(dialect.width)]  # one copy at a time
+    return Grid(columns, lines, tuple(lines[overflowing].tolist()))
+
+
+def read_lines(text: bytes, start: int, unquote: bool) -> Grid:
+    """A list, in which the whole line is the keyword."""
+    body = text[start:].removesuffix(b"\n")
+    if unquote and b'"' in body:
+        body = _unquoted_lines(body)
+    lines = pc.split_pattern(pa.array([body], pa.large_binary()).cast(TEXT), "\n").flatten()
+    return Grid([lines], np.arange(len(lines), dtype=np.int32) + text.count(b"\n", 0, start) + 1)
+
+
+def _unquoted_lines(body: bytes) -> bytes:
+    """Undo CSV quoting where a spreadsheet would have needed it; other quotes were typed by the searcher."""
+    everywhere = not re.search(rb'(?m)^[^"\n]', body)
+
+    def bare(found: re.Match[bytes]) -> bytes:
+        if not everywhere and not re.search(rb'[,;"\n]', found[1]):
+            return found[0]
+        return found[1].replace(b'""', b'"').replace(b"\n", b" ") + b"\n" * found[1].count(b"\n")
+
+    return re.sub(rb'(?m)^"((?:[^"\n]|"")*+(?:\n(?:[^"\n]|"")++)?)"$', bare, body)
+
+
+def _block_end(text: bytes, start: int) -> int:
+    end = text.find(b"\n", start + _BLOCK_BYTES) + 1 or len(text)
+    if end == len(text) or text.find(b'"', start, end) < 0:
+        return end
+    # An odd number of quotes usually means that the line break is inside a cell.
+    quotes, further = text.count(b'"', start, end), end
+    for _ in range(50):
+        if quotes % 2 == 0:
+            return further
+        last, further = further, text.find(b"\n", further) + 1 or len(text)
+        quotes += text.count(b'"', last, further)
+    return end
+
+
+def _strict(block: bytes, dialect: Dialect) -> pa.Table | None:
+    quoted = b'"' in block
+    if quoted:
+        whole = pa.array([block], pa.large_binary())
+        if not pc.match_substring_regex(whole, _valid_csv(dialect.separator))[0].as_py():
+            return None
+    names = [str(index) for index in range(dialect.width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(block),
+            pyarrow.csv.ReadOptions(
+                column_names=names, use_threads=False, block_size=min(len(block) + 1, 2**30)
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=dialect.separator.decode(), newlines_in_values=quoted, ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+        )
+    except pa.ArrowInvalid:
+        return None
+    if quoted and block.count(b"\n", 0, -1) >= table.num_rows:
+        return None if pc.any(pc.match_substring(table[dialect.keyword], "\n")).as_py() else table
+    return table
+
+
+def _forgiving(text: bytes, start: int, end: int, dialect: Dialect) -> tuple[pa.Table, int, list[int]]:
+    rows: list[list[bytes]] = []
+    overflowing = []
+    while start < end:
+        cells, following = _record(text, start, dialect.separator)
+        if len(cells) > dialect.keyword and b"\n" in cells[dialect.keyword]:
+            # Two stray quotes on different lines would pair up and swallow the rows between them.
+            line_end = text.index(b"\n", start)
+            alone, _ = _record(text[start:line_end], 0, dialect.separator)
+            if len(alone) == dialect.width > 1 and alone[-1][:1].strip():
+                cells, following = alone, line_end + 1
+        if len(cells) > dialect.width:
+            _rejoin_keyword(cells, dialect)
+            if any(cell.strip() for cell in cells[dialect.width :]):
+                overflowing.append(len(rows))
+        rows.append(
+            cells if len(cells) == dialect.width else (cells + [b""] * dialect.width)[: dialect.width]
+        )
+        start = following
+    columns = [pa.array(column, pa.large_binary()).cast(TEXT) for column in zip(*rows, strict=True)]
+    return pa.table(columns, names=[str(index) for index in range(dialect.width)]), start, overflowing
+
+
+def _rejoin_keyword(cells: list[bytes], dialect: Dialect) -> None:
+    """A comma typed in a keyword without quotes pushes words into the number column beside it."""
+    first, last = dialect.keyword, dialect.keyword + len(cells) - dialect.width
+    stop = last + 1 if first == dialect.width - 1 and dialect.separator == b"," and cells[-1] else first + 1
+    while dialect.number_follows and stop <= last and _WORD.search(cells[stop]):
+        stop += 1
+    cells[first:stop] = [dialect.separator.join(cells[first:stop])]
+
+
+def _record(text: bytes, start: int, separator: bytes) -> tuple[list[bytes], int]:
+    end = text.find(b"\n", start)
+    end = len(text) if end < 0 else end
+    if text.find(b'"', start, end) < 0:
+        return text[start:end].split(separator), end + 1
+    cells = []
+    for found in _cell(separator).finditer(text, start):
+        escaped, unescaped, bare, ending = found.groups()
+        cells.append(escaped.replace(b'""', b'"') if escaped is not None else unescaped or bare or b"")
+        start = found.end()
+        if ending != separator:
+            break
+    return cells, start
+
+
+@cache
+def _cell(separator: bytes) -> re.Pattern[bytes]:
+    """A quote closes a cell only before a separator or a line end; one that never closes is text."""
+    s = re.escape(separator)
+    escaped = rb' *+"((?:[^"]++|"")*+)" *+'
+    unescaped = rb'"((?:(?!%b")[^\n]){1,2000}?)"' % s
+    return re.compile(rb"(?:%b|%b|([^%b\n]*+))(%b|\n|\Z)" % (escaped, unescaped, s, s))
+
+
+@cache
+def _valid_csv(separator: bytes) -> str:
+    s = f"\\x{separator[0]:02x}"
+    cell = rf'(?:"(?:[^"]|"")*"| *(?:[^" {s}\n][^{s}\n]*)?)'
+    return rf"\A{cell}(?:[{s}\n]{cell})*\z"

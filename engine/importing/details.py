@@ -1,0 +1,123 @@
+"""What a file says about a keyword beyond one row: its rankings, its search results and its ad groups."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.importing.columns import meaning
+from engine.importing.delimited import Grid
+from engine.importing.groups import Groups
+from engine.importing.merging import combine_ads, combine_rankings
+from engine.importing.numbers import read_numbers
+from engine.importing.table import ADS, RANKINGS, SERPS, shaped
+from engine.importing.values import as_series, known_only, texts
+
+_SITE = r"(?:https?://)?(?:\*\.)?[\w.-]+\.[^\W\d]{2,}(?:/\S*)?"
+_SITE_COLUMN = re.compile(rf"({_SITE}?)(?:\s*:\s+(.+)| \((pages)\))?")
+_MATCH_TYPES = {
+    "exact": "exa[ck]t|esatt|exata|genau|ścisłe|přesn|pontos|точное|完全",
+    "phrase": "phrase|frase|wortgruppe|expression|woordgroep|wyrażenia|frázov|kifejezés|фраз|フレーズ|词组",
+    "broad": "broad|weitgehend|large|ampl|generica|breed|przybliżone|voln|általános|широк|部分|インテント|广泛",
+}
+_STATES = {
+    "excluded": "exclu|esclus|ausgeschl|uitgesl|wyklucz|vylouč|исключ|除外|排除",
+    "added": "added|hinzugef|ajout|añadid|agregad|adicionad|aggiunt|toegev|dodan|přidán|добавл|追加|添加",
+}
+_OTHERS_SITES = 4  # sites per keyword; a list of competitors' rankings has fewer, a results page about nine
+
+
+def is_serp(rows: pd.DataFrame, keywords: Groups) -> bool:
+    """Whether the URLs are whole results pages, rather than where the user's own site ranks."""
+    if "url" not in rows or "clicks" in rows and "impressions" in rows:
+        return False
+    described = any(name in rows for name in ("title", "snippet", "headings"))
+    measured = any(name in rows for name in ("volume", "traffic", "clicks", "impressions"))
+    if described and not measured and ("position" in rows or keywords.repeats):
+        return True
+    if keywords.repeats < keywords.count / 2:
+        return False
+    if described or not measured:
+        return True
+    return Groups(keywords.codes, sites(rows["url"])).count >= _OTHERS_SITES * keywords.count
+
+
+def serp_rows(rows: pd.DataFrame, keywords: Groups) -> pd.DataFrame:
+    results = shaped(SERPS, rows)
+    organic = results["url"].notna()
+    if "result_type" in rows:
+        is_organic = rows["result_type"].str.contains(r"(?i)(?:^|,)\s*org[aá]ni", na=False)
+        if is_organic.any():
+            organic &= is_organic | rows["result_type"].isna()
+    results, codes = results[organic], keywords.codes[organic.to_numpy()]
+    if "position" not in rows:
+        results["position"] = results.groupby(codes).cumcount() + 1.0
+    order = np.lexsort((results["position"].to_numpy(), codes))
+    results = results.take(order)
+    return shaped(SERPS, results.take(Groups(codes[order], results["url"]).firsts))
+
+
+def ranking_rows(rows: pd.DataFrame, grid: Grid, headers: Sequence[str], source: str) -> pd.DataFrame:
+    parts = [rows[[name for name in RANKINGS if name in rows]]] if "url" in rows else []
+    parts += [pd.DataFrame({"key": rows["key"], **fields}) for fields in _site_columns(grid, headers)]
+    if not parts:
+        return shaped(RANKINGS)
+    ranked = pd.concat([part[part["url"].notna()] for part in parts], ignore_index=True)
+    rankings = combine_rankings(ranked)
+    return rankings.assign(site=sites(rankings["url"]), source=repeated(source, len(rankings)))
+
+
+def ad_rows(rows: pd.DataFrame, wrapped: pa.Array | None) -> pd.DataFrame:
+    """`wrapped` are a keyword report's cells, whose brackets and quotes give the match type."""
+    ads = shaped(ADS, rows)
+    ads["match_type"] = _translated(ads["match_type"], _MATCH_TYPES).fillna(ads["match_type"])
+    ads["state"] = _translated(ads["state"], _STATES).fillna("none" if wrapped is None else "added")
+    if wrapped is not None:
+        written = _translated(as_series(wrapped), {"exact": r"^\s*\[", "phrase": r'^\s*"', "broad": ""})
+        ads["match_type"] = ads["match_type"].fillna(written)
+        if "match_type" in rows:
+            ads.loc[rows["match_type"].str.contains("(?i)negative", na=False), "state"] = "excluded"
+    return combine_ads(ads)
+
+
+def sites(urls: pd.Series) -> pd.Series:
+    """Hosts without "www."; empty for a bare path."""
+    codes, distinct = pd.factorize(urls, use_na_sentinel=False)
+    pattern = r"(?i)^(?:[a-z][a-z+-]*:)?(?://)?(?:[^/@]*@)?(?:www\.)?(?P<host>[^/:?#]*)"
+    hosts = pc.utf8_lower(
+        pc.struct_field(pc.extract_regex(pa.array(distinct, pa.large_string()), pattern), 0)
+    )
+    return as_series(hosts.take(codes))
+
+
+def repeated(text: str, count: int) -> pd.Series:
+    return as_series(pa.repeat(pa.scalar(text, pa.large_string()), count))
+
+
+def _site_columns(grid: Grid, headers: Sequence[str]) -> Iterator[dict[str, pd.Series | np.ndarray]]:
+    """Ahrefs' Content gap has "site.com/: URL"; Semrush's Keyword gap has "site.com" and "site.com (pages)"."""
+    found: dict[str, dict[str, pa.Array]] = {}
+    for header, cells in zip(headers, grid.columns, strict=True):
+        if len(header) < 200 and (parts := _SITE_COLUMN.fullmatch(header)):
+            site, label, pages = parts.groups()
+            field = (meaning(label) or ("", 0))[0] if label else "url" if pages else "position"
+            found.setdefault(site, {}).setdefault(field, cells)
+    for fields in found.values():
+        if "url" in fields:
+            numbers = [name for name in ("position", "traffic") if name in fields]
+            yield {"url": texts(fields["url"])} | {
+                name: known_only(name, read_numbers(fields[name], name == "traffic").values)
+                for name in numbers
+            }
+
+
+def _translated(column: pd.Series, patterns: Mapping[str, str]) -> pd.Series:
+    codes, distinct = pd.factorize(column)
+    words = [
+        next((word for word, pattern in patterns.items() if re.search(pattern, text, re.IGNORECASE)), None)
+        for text in distinct
+    ]
+    return pd.Series(pd.array(words, dtype="str").take(codes, allow_fill=True))

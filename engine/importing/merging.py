@@ -1,0 +1,116 @@
+"""Repeated keywords made one, within a file and between files."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from engine.importing.groups import Groups
+from engine.importing.table import ADS, OWN_COLUMNS, RANKINGS, SERPS, SUMMED, KeywordTable, shaped
+from engine.importing.vocabulary import rate_parts
+
+
+def merge(tables: Sequence[KeywordTable]) -> KeywordTable:
+    if len(tables) == 1:
+        return tables[0]
+    rows = _stacked([table.keywords for table in tables])
+    # Two files' results for one keyword are two snapshots, not one longer page: the later one stands.
+    serps = pd.concat([table.serps.assign(file=float(order)) for order, table in enumerate(tables)])
+    latest = Groups(serps["key"]).leaders(serps["file"].to_numpy())
+    return KeywordTable(
+        combine_keywords(rows, Groups(rows["key"])),
+        combine_rankings(pd.concat([table.rankings for table in tables], ignore_index=True)),
+        shaped(SERPS, serps[latest]),
+        combine_ads(pd.concat([table.ads for table in tables], ignore_index=True)),
+    )
+
+
+def combine_keywords(rows: pd.DataFrame, groups: Groups) -> pd.DataFrame:
+    """Volume belongs to the keyword and counts once; clicks and the like belong to the row and add up."""
+    order = [name for name in OWN_COLUMNS if name in rows] + [
+        name for name in rows if name not in OWN_COLUMNS
+    ]
+    if not groups.repeats:
+        return rows[order]
+    keywords = _combined(rows[order], groups)
+    if "url" in rows:
+        keywords["url"] = _main_url(rows, groups)
+    if "variant_group" in rows:  # only while the volume that counts is the shared one
+        keywords["variant_group"] = groups.first(
+            rows["variant_group"], groups.leaders(rows["volume"].to_numpy())
+        )
+    _recompute_rates(keywords, groups.sizes() > 1)
+    return keywords
+
+
+def combine_rankings(rows: pd.DataFrame) -> pd.DataFrame:
+    return shaped(RANKINGS, _combined(rows, Groups(rows["key"], rows["url"])))
+
+
+def combine_ads(rows: pd.DataFrame) -> pd.DataFrame:
+    rows = shaped(ADS, rows)
+    groups = Groups(rows["key"], rows["campaign"], rows["ad_group"], rows["match_type"], rows["state"])
+    return shaped(ADS, _combined(rows, groups))
+
+
+def _combined(rows: pd.DataFrame, groups: Groups) -> pd.DataFrame:
+    if not groups.repeats:
+        return rows
+    columns: dict[str, np.ndarray | pd.Series] = {}
+    for name, column in rows.items():
+        if name in SUMMED:
+            columns[name] = groups.total(column.to_numpy())
+        elif name == "volume":
+            columns[name] = groups.largest(column.to_numpy())
+        elif name == "position":
+            impressions = rows["impressions"].to_numpy() if "impressions" in rows else None
+            columns[name] = groups.position(column.to_numpy(), impressions)
+        elif name == "sources" or (name == "source" and "site" in rows and "keyword" not in rows):
+            columns[name] = groups.sources(column)
+        else:
+            columns[name] = groups.first(column)
+    return pd.DataFrame(columns, copy=False)
+
+
+def _main_url(rows: pd.DataFrame, groups: Groups) -> pd.Series:
+    """The page with the most clicks, then impressions, then the best position."""
+    pages = Groups(groups.codes, rows["url"])
+    leading = rows["url"].notna().to_numpy()
+    for name in ("clicks", "impressions", "position"):
+        if name in rows:
+            values = rows[name].to_numpy()
+            merit = -values if name == "position" else pages.total(values)[pages.codes]
+            leading = leading & groups.leaders(np.where(leading, merit, np.nan))
+    return groups.first(rows["url"], leading)
+
+
+def _recompute_rates(keywords: pd.DataFrame, repeated: np.ndarray) -> None:
+    for name in list(keywords):
+        parts = ("cost", "clicks") if name == "cpc" else rate_parts(name)
+        if not parts or not set(parts) <= set(keywords):
+            continue
+        rate = keywords[parts[0]] / keywords[parts[1]].where(keywords[parts[1]] > 0)
+        stale = repeated & rate.notna() & keywords[name].notna()
+        if pd.api.types.is_float_dtype(keywords[name]):
+            keywords.loc[stale, name] = rate[stale].round(6)
+        elif stale.any():
+            percent = keywords.loc[stale, name].str.contains("%", regex=False)
+            written = rate[stale].round(4).astype("str")
+            keywords.loc[stale, name] = written.mask(
+                percent, (100 * rate[stale]).round(2).astype("str") + "%"
+            )
+
+
+def _stacked(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Headers that differ only in case are one column, which is text if it is text in any file."""
+    spellings: dict[str, str] = {}
+    frames = [frame.rename(columns=lambda name: spellings.setdefault(name.lower(), name)) for frame in frames]
+    texts = {name for frame in frames for name in frame if not pd.api.types.is_float_dtype(frame[name])}
+    kinds = {name: "str" if name in texts else "float64" for name in spellings.values()}
+    alike = []
+    for frame in frames:
+        numbers = [name for name in frame if name in texts and pd.api.types.is_float_dtype(frame[name])]
+        for name in numbers:
+            frame[name] = frame[name].astype("str").str.removesuffix(".0")
+        alike.append(shaped(kinds, frame))
+    return pd.concat(alike, ignore_index=True)

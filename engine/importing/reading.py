@@ -1,0 +1,224 @@
+"""From the bytes of any export to its keywords."""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import pandas as pd
+
+from engine.errors import InputError
+from engine.importing import limits
+from engine.importing.assembly import assemble
+from engine.importing.containers import open_pages
+from engine.importing.keys import tidy
+from engine.importing.layout import Layout, find_layout
+from engine.importing.merging import merge
+from engine.importing.pages import Page, frame_page
+from engine.importing.report import LISTED_SKIPS, Report
+from engine.importing.table import METRICS, TEXTS, KeywordFile, KeywordTable
+from engine.importing.vocabulary import MEANINGS, NAMES, squash
+
+FIELDS = ("keyword", *METRICS, *TEXTS)  # for a menu; `ReadOptions.columns` also takes SERP and Ads fields
+ALL_SHEETS = "All sheets"
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    encoding: str | None = None
+    sheet: str | None = None  # a sheet, a member of a zip, or ALL_SHEETS
+    columns: Mapping[str, str | None] = field(default_factory=dict)  # field -> header; None leaves it out
+
+
+class NoKeywords(InputError):
+    """A readable file in which no keywords were found. Another sheet or column may be offered."""
+
+    def __init__(self, message: str, headers: Sequence[str] = (), sheets: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.headers, self.sheets = tuple(headers), tuple(sheets)
+
+
+_AS_FOUND = ReadOptions()
+_Table = tuple[Page, Layout]
+
+
+def read_bytes(name: str, data: bytes, options: ReadOptions = _AS_FOUND) -> KeywordFile:
+    name = _printable(name)
+    return _read(name, open_pages(name, data, options.encoding), _digest(data, options), options)
+
+
+def read_path(path: Path, options: ReadOptions = _AS_FOUND) -> KeywordFile:
+    try:
+        limits.check_size(path.name, path.stat().st_size)
+        data = path.read_bytes()
+    except OSError as error:
+        reason = "it is a folder" if path.is_dir() else error.strerror
+        raise InputError(f"{_printable(str(path))} cannot be opened: {reason}. Check the path.") from error
+    return read_bytes(path.name, data, options)
+
+
+def read_text(text: str, name: str = "Pasted list", options: ReadOptions = _AS_FOUND) -> KeywordFile:
+    file = read_bytes(name, text.encode(errors="replace"), replace(options, encoding="utf-8"))
+    return replace(file, report=replace(file.report, encoding=None))
+
+
+def read_frame(frame: pd.DataFrame, name: str = "Table", options: ReadOptions = _AS_FOUND) -> KeywordFile:
+    if any(level is not None and level not in frame.columns for level in frame.index.names):
+        frame = frame.reset_index(allow_duplicates=True)
+    if frame.empty:
+        raise InputError(f"{name} is empty. Give it at least one keyword.")
+    limits.check_shape(name, *frame.shape)
+    page = frame_page(frame, "Table")
+    return _read(name, [page], _digest(page.text, options), options)
+
+
+def _read(name: str, pages: list[Page], digest: str, options: ReadOptions) -> KeywordFile:
+    if not pages:
+        raise InputError(f"{name} is empty. Export it again, with at least one keyword.")
+    sheets = tuple(page.name for page in pages if page.name)
+    sheets += (ALL_SHEETS,) if len(sheets) > 1 else ()
+    named = [header for header in options.columns.values() if header]
+    candidates = [
+        (page, find_layout(name, page, named)) for page in _wanted_pages(name, pages, sheets, options)
+    ]
+    chosen, notes = _choose(candidates, options)
+    parts = [assemble(name, page, _with_choices(name, layout, options, sheets)) for page, layout in chosen]
+    table = merge([table for table, _ in parts])
+    report = _joint_report(table, [report for _, report in parts], [page.name for page, _ in chosen])
+    if not report.keywords:
+        why = f" (line {report.skipped[0].line:,}: {report.skipped[0].reason})" if report.skipped else ""
+        message = f"{name} has no keywords under its header{why}. Check the export's filters and try again."
+        raise NoKeywords(message, report.headers, sheets)
+    sheet = ALL_SHEETS if options.sheet == ALL_SHEETS and len(chosen) > 1 else chosen[0][0].name
+    report = replace(report, sheet=sheet, sheets=sheets, notes=(*report.notes, *notes))
+    return KeywordFile(name, digest, table, report)
+
+
+def _wanted_pages(name: str, pages: list[Page], sheets: Sequence[str], options: ReadOptions) -> list[Page]:
+    if not options.sheet or not sheets:
+        return pages
+    wanted = options.sheet.strip().casefold()
+    for matches in (
+        [page for page in pages if page.name == options.sheet],
+        [page for page in pages if wanted in ((page.name or "").strip().casefold(), _stem(page))],
+        pages if options.sheet == ALL_SHEETS else [],
+    ):
+        if matches:
+            return matches
+    raise InputError(f"{name} has no sheet {options.sheet!r}. Choose one of: {_listed(sheets)}.")
+
+
+def _stem(page: Page) -> str:
+    return re.sub(r"\.\w+$", "", (page.name or "").rpartition("/")[2]).casefold()
+
+
+def _choose(candidates: list[_Table], options: ReadOptions) -> tuple[list[_Table], list[str]]:
+    """The likeliest table, with its continuations; and a note about others that hold keywords too."""
+
+    def merit(candidate: _Table) -> tuple:
+        page, layout = candidate
+        keyword = layout.columns.get("keyword")
+        cells = () if keyword is None else layout.sample[keyword]
+        wanted = {(header or "").casefold() for header in options.columns.values()}
+        return (
+            any(header.casefold() in wanted for header in layout.headers),
+            keyword is not None and _is_certain(layout) and (any(cells) or len(layout.headers) > 1),
+            any(cells),
+            not page.hidden,
+            MEANINGS.get(squash(_stem(page)), ("", 0))[0] == "keyword",  # "Keywords", "Queries.csv"
+            bool(layout.columns.keys() & METRICS),
+            # Among guesses, queries are in lower case where countries and devices are not.
+            0 if _is_certain(layout) else sum(cell == cell.lower() for cell in cells),
+        )
+
+    best = max(candidates, key=merit)
+    rivals = [each for each in candidates if each is not best and merit(each)[:4] == merit(best)[:4]]
+    rivals = [
+        each for each in rivals if merit(each)[2] and (_is_certain(each[1]) or options.sheet == ALL_SHEETS)
+    ]
+    joined = [each for each in rivals if options.sheet == ALL_SHEETS or _continues(best, each)]
+    chosen = [each for each in candidates if each is best or any(each is other for other in joined)]
+    notes = [f"Read together: {_listed([page.name or '' for page, _ in chosen])}."] if joined else []
+    left = [page.name or "" for page, _ in rivals if not any(page is other for other, _ in joined)]
+    if left and "cluster_id" not in (header.lower().replace(" ", "_") for header in best[1].headers):
+        notes.append(f'Not read, though they hold keywords: {_listed(left)}. Choose one, or "{ALL_SHEETS}".')
+    return chosen, notes
+
+
+def _is_certain(layout: Layout) -> bool:
+    return "keyword" in layout.columns and bool(layout.header_cells) and not layout.keyword_guessed
+
+
+def _continues(first: _Table, other: _Table) -> bool:
+    """Sheets often repeat each other's rows, so only an overflow joins; the files in a zip all do."""
+    if first[0].in_workbook:
+        overflow = re.fullmatch(rf"{re.escape(first[0].name or '')} \(\d+\)", other[0].name or "")
+        return bool(overflow) and first[1].headers == other[1].headers
+    return not other[0].in_workbook
+
+
+def _with_choices(name: str, layout: Layout, options: ReadOptions, sheets: Sequence[str]) -> Layout:
+    columns = dict(layout.columns)
+    folded = {header.casefold(): header for header in reversed(layout.headers)}
+    for wanted, header in options.columns.items():
+        if wanted not in NAMES:
+            raise InputError(
+                f"{wanted!r} is not a column that Keygrove reads. Use one of: {', '.join(FIELDS)}."
+            )
+        if header is None:
+            columns.pop(wanted, None)
+            continue
+        found = header if header in layout.headers else folded.get(tidy(header).casefold())
+        if found is None:
+            raise InputError(f"{name} has no column {header!r}. Choose one of: {_listed(layout.headers)}.")
+        index = layout.headers.index(found)
+        columns = {each: at for each, at in columns.items() if at != index or each in options.columns}
+        columns[wanted] = index
+    if "keyword" not in columns:
+        raise NoKeywords(
+            f"{name} has no keyword column (found: {_listed(layout.header_cells or layout.sample[0][:3])}). "
+            "Export the keywords or queries table instead, or choose the column.",
+            layout.headers,
+            sheets,
+        )
+    guessed = layout.keyword_guessed and "keyword" not in options.columns
+    return replace(layout, columns=columns, keyword_guessed=guessed)
+
+
+def _joint_report(table: KeywordTable, reports: list[Report], names: list[str | None]) -> Report:
+    if len(reports) == 1:
+        return reports[0]
+    skipped = [
+        skip._replace(reason=f"{skip.reason}, in {name}")
+        for report, name in zip(reports, names, strict=True)
+        for skip in report.skipped
+    ]
+    return replace(
+        reports[0],
+        keywords=len(table.keywords),
+        encoding_guessed=any(report.encoding_guessed for report in reports),
+        repeats=sum(report.repeats + report.keywords for report in reports) - len(table.keywords),
+        skipped=tuple(skipped[:LISTED_SKIPS]),
+        skipped_count=sum(report.skipped_count for report in reports),
+        serp_results=len(table.serps),
+        notes=tuple(dict.fromkeys(note for report in reports for note in report.notes)),
+    )
+
+
+def _digest(data: bytes, options: ReadOptions) -> str:
+    digest = hashlib.sha256(
+        json.dumps([options.encoding, options.sheet, sorted(options.columns.items())]).encode()
+    )
+    digest.update(data)
+    return digest.hexdigest()
+
+
+def _printable(name: str) -> str:
+    return tidy(name.encode(errors="replace").decode()) or "The file"
+
+
+def _listed(names: Sequence[str]) -> str:
+    shown = [tidy(name)[:40] for name in names if name]
+    return ", ".join(shown[:12]) + (", …" if len(shown) > 12 else "")

@@ -1,0 +1,186 @@
+"""Which rows are keywords, and why the others are not."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from engine.exporting.formulas import unguard
+from engine.importing import limits, tools
+from engine.importing.delimited import Grid
+from engine.importing.keys import spellings_and_keys, tidy
+from engine.importing.layout import Layout
+from engine.importing.numbers import read_number, read_numbers
+from engine.importing.report import LISTED_SKIPS, Skipped
+from engine.importing.table import SUMMED
+
+_TOTAL = (
+    "(?:grand |sub)?totals?|sum|gesamt(?:summe|ergebnis)?|insgesamt|summe|totale|totaal|totalt|total général|razem|"
+    "łącznie|suma|celkem|összesen|toplam|итого|всего|合計|総計|总计|總計|합계|총계"
+)
+_FOOTNOTE = re.compile(
+    r"(?i)^(?:#\s|//|\*|©|\(c\)|(?:source|notes?|filters?|exported|generated|created|downloaded|printed)\b.*[:\d]|"
+    r"(?:exported|generated|downloaded) (?:by|from|with)|end of (?:report|file|data)|page \d+ of|\(?\d+ (?:rows|records)\b)"
+)
+_ERRORS = ("#NAME?", "#REF!", "#VALUE!", "#N/A", "#ERROR!", "#DIV/0!")
+_FOOTER_ROWS = 40  # Google Ads writes a total for each network and device
+
+
+@dataclass(frozen=True)
+class Rows:
+    grid: Grid  # of the rows that are keywords
+    keywords: pa.Array
+    keys: pa.Array
+    skipped: tuple[Skipped, ...]
+    skipped_count: int
+
+
+def keyword_rows(grid: Grid, layout: Layout, columns: Mapping[str, int], tool: str, guarded: bool) -> Rows:
+    cells = grid.columns[columns["keyword"]]
+    if guarded:
+        grid = Grid([unguard(column) for column in grid.columns], grid.lines, grid.overflowing)
+        cells = grid.columns[columns["keyword"]]
+    if tool == tools.ADS_KEYWORDS:
+        cells = _without_match_types(cells)
+    keywords, keys = spellings_and_keys(cells)
+    blank = np.zeros(len(keys), bool)
+    blank[_all_blank(grid, _where(pc.equal(keys, "")))] = True
+    dropped, skipped = blank.copy(), []
+    for reason, rows in _faults(grid, layout, columns, tool, keywords, keys, blank):
+        rows = rows[~dropped[rows]]
+        dropped[rows] = True
+        skipped += [(int(row), reason) for row in rows[:LISTED_SKIPS]]
+    listed = sorted(skipped)[:LISTED_SKIPS]
+    report = tuple(Skipped(int(grid.lines[row]), reason, _excerpt(grid, row)) for row, reason in listed)
+    if dropped.any():
+        kept = pa.array(~dropped)
+        grid = Grid([column.filter(kept) for column in grid.columns], grid.lines[~dropped], grid.overflowing)
+        keywords, keys = keywords.filter(kept), keys.filter(kept)
+    return Rows(grid, keywords, keys, report, int(dropped.sum() - blank.sum()))
+
+
+def _faults(
+    grid: Grid,
+    layout: Layout,
+    columns: Mapping[str, int],
+    tool: str,
+    keywords: pa.Array,
+    keys: pa.Array,
+    blank: np.ndarray,
+) -> Iterator[tuple[str, np.ndarray]]:
+    column = columns["keyword"]
+    if tool in (tools.ADS_KEYWORDS, tools.ADS_TERMS):
+        yield "a total", _ads_totals(grid, columns)
+        yield "no keyword", _where(pc.equal(keys, "--"))
+    yield "no keyword", _where(pc.equal(keys, ""))
+    if layout.header_cells:
+        headers = _repeated_headers(grid, layout, column, keywords)
+        yield "the header again", headers
+        above = (headers[:, None] - np.arange(1, len(layout.titles) + 1)).ravel()
+        yield "a title line", _all_blank(grid, np.unique(above[above >= 0]), but=0)
+    if layout.in_blocks:
+        yield "the name of a block", _where(pc.equal(grid.columns[1], ""))
+    if tool == tools.SE_RANKING and "url" in columns:
+        yield (
+            "a group of keywords",
+            _where(pc.equal(pc.utf8_trim_whitespace(grid.columns[columns["url"]]), "--")),
+        )
+    long = _where(pc.greater(pc.binary_length(keywords), limits.KEYWORD_CHARACTERS))
+    long = long[pc.utf8_length(keywords.take(long)).to_numpy() > limits.KEYWORD_CHARACTERS]
+    yield f"longer than the limit of {limits.KEYWORD_CHARACTERS:,} characters", long
+    if tool != tools.KEYGROVE:
+        hashed = _where(pc.starts_with(keywords, "#"))
+        errors = pc.is_in(keywords.take(hashed), pa.array(_ERRORS, keywords.type))
+        yield "a spreadsheet error in place of the keyword", hashed[_where(errors)]
+        if len(grid.columns) > 1:
+            yield from _footers(grid, columns, keywords, blank)
+
+
+def _ads_totals(grid: Grid, columns: Mapping[str, int]) -> np.ndarray:
+    """Rows such as "Total: Account", in any language. Search terms are lower case, and have a match type or campaign."""
+    totals = np.zeros(len(grid.lines), bool)
+    for index in {0, 1, columns["keyword"]} - {
+        columns.get("campaign"),
+        columns.get("ad_group"),
+        len(grid.columns),
+    }:
+        cells = grid.columns[index]
+        rows = _where(pc.match_substring_regex(cells, r"^\s*(?:\p{Lu}[\pL ]+|\p{Lo}+)[\s\xa0]?[:：]"))
+        known = _where(pc.match_substring_regex(cells.take(rows), f"(?i)^\\s*(?:{_TOTAL})[\\s\\xa0]?[:：]"))
+        totals[rows[known]] = True
+        if (placed := columns.get("match_type", columns.get("campaign"))) is not None:
+            totals[rows[_where(pc.match_substring_regex(grid.columns[placed].take(rows), r"^[\s-]*$"))]] = (
+                True
+            )
+    return np.flatnonzero(totals)
+
+
+def _footers(
+    grid: Grid, columns: Mapping[str, int], keywords: pa.Array, blank: np.ndarray
+) -> Iterator[tuple[str, np.ndarray]]:
+    """Totals and notes under a table. "total" is also a keyword, so a total has to add up."""
+    for row in np.flatnonzero(~blank)[:0:-1][:_FOOTER_ROWS]:
+        cells = [tidy(column[row].as_py()) for column in grid.columns]
+        text = keywords[row].as_py()
+        if not text:
+            continue
+        if (
+            _FOOTNOTE.match(next(filter(None, cells)))
+            and not any(cells[1:])
+            or _is_split_note(cells, blank[row - 1])
+        ):
+            yield "a note under the table", np.array([row])
+        elif re.match(f"(?i)(?:{_TOTAL}) ?(?:[:：(].*)?$", text) and _adds_up(grid, columns, row, text):
+            yield "a total", np.array([row])
+        else:
+            return
+
+
+def _is_split_note(cells: list[str], after_blank: bool) -> bool:
+    return after_blank and bool(_FOOTNOTE.match(cells[0])) and sum(map(bool, cells)) <= 2
+
+
+def _adds_up(grid: Grid, columns: Mapping[str, int], row: int, text: str) -> bool:
+    if re.search("[:：]", text) and not text.islower():
+        return True
+    added = [grid.columns[columns[name]] for name in ("volume", *SUMMED) if name in columns]
+    given = [(cells, total) for cells in added if (total := read_number(cells[row].as_py(), None)) > 0]
+    if not given:
+        return not text.islower()
+    return any(
+        np.isclose(np.nansum(read_numbers(cells[:row], True).values), total, 0.01) for cells, total in given
+    )
+
+
+def _repeated_headers(grid: Grid, layout: Layout, column: int, keywords: pa.Array) -> np.ndarray:
+    """Left behind when downloads are pasted one under another."""
+    rows = _where(pc.equal(keywords, layout.headers[column]))
+    for index, header in enumerate(layout.header_cells[:4]):
+        cells = pc.utf8_trim(grid.columns[index].take(rows), ' "\ufeff')
+        rows = rows[_where(pc.equal(cells, header))]
+    return rows
+
+
+def _without_match_types(cells: pa.Array) -> pa.Array:
+    bare = pc.replace_substring_regex(cells, r'^\s*(?:\[(.*)\]|"(.*)")\s*$', r"\1\2")
+    modified = pc.match_substring_regex(bare, r"^\s*'?\+\pL|\s\+\pL")  # the old +broad +modifiers
+    return pc.if_else(modified, pc.replace_substring_regex(bare, r"(^|\s)'?\+(\S)", r"\1\2"), bare)
+
+
+def _all_blank(grid: Grid, rows: np.ndarray, but: int | None = None) -> np.ndarray:
+    for index, column in enumerate(grid.columns):
+        if index != but and len(rows):
+            rows = rows[_where(pc.equal(pc.utf8_trim_whitespace(column.take(rows)), ""))]
+    return rows
+
+
+def _where(mask: pa.Array) -> np.ndarray:
+    return np.flatnonzero(mask.to_numpy(zero_copy_only=False))
+
+
+def _excerpt(grid: Grid, row: int) -> str:
+    text = ", ".join(filter(None, (tidy(column[row].as_py()[:200]) for column in grid.columns[:12])))
+    return text if len(text) <= 60 else text[:59] + "…"
