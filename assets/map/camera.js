@@ -129,6 +129,9 @@ export class Camera {
     const share = ease(elapsed / duration);
     this.view = between(from, to, share);
     this.onChange();
-    return start ? start.map((value, i) => value + (this.xy[i] - value) * share) : this.xy;
+    if (!start) return this.xy;
+    const now = start.slice();
+    for (let i = 0; i < now.length; i++) now[i] += (this.xy[i] - now[i]) * share;
+    return now;
   }
 }

@@ -1,5 +1,7 @@
 // From a threshold to clusters, in the order that engine/mapping/data.py sets out.
 
+import { rowsWhere } from "./rows.js";
+
 export const UNCLUSTERED = -1;
 const HIDDEN = -2;
 const FOLLOW = -1;
@@ -10,7 +12,11 @@ const NO_RANK = 0x7fffffff;
 
 /** Another method's groups, as a tree that cuts the same way at every threshold. */
 function treeOfGroups(groups, rows) {
-  const order = rows.sort((a, b) => groups[a] - groups[b]);
+  // Sorting plain numbers is many times faster than sorting with a comparison.
+  const keys = new Float64Array(rows.length);
+  for (let i = 0; i < rows.length; i++) keys[i] = Math.max(0, groups[rows[i]] + 1) * groups.length + rows[i];
+  const order = new Int32Array(rows.length);
+  keys.sort().forEach((key, i) => (order[i] = key % groups.length));
   const joins = new Int16Array(order.length).fill(NEVER);
   for (let i = 1; i < order.length; i++) {
     if (groups[order[i]] >= 0 && groups[order[i]] === groups[order[i - 1]]) joins[i] = ALWAYS;
@@ -29,9 +35,9 @@ export class Cutter {
     this.rows = new Int32Array(count);
     this.joins = new Int16Array(count);
     this.length = 0;
-    this.#append(grouped ? treeOfGroups(groups, byRank.slice()) : { order, joins }, (edit) => edit === FOLLOW);
+    this.#append(grouped ? treeOfGroups(groups, byRank) : { order, joins }, (edit) => edit === FOLLOW);
     this.firstEdited = this.length;
-    this.#append(treeOfGroups(overrides, byRank.filter((row) => overrides[row] >= 0)), () => true);
+    this.#append(treeOfGroups(overrides, rowsWhere(byRank, (row) => overrides[row] >= 0)), () => true);
 
     this.labels = new Int32Array(count).fill(HIDDEN);
     this.shown = new Uint8Array(count);
@@ -100,13 +106,28 @@ export class Cutter {
     return { threshold, count, labels, leaders, sizes, totals, clusteredWeight, clusteredKeywords };
   }
 
-  countAt(threshold) {
+  /** How many clusters there are at each threshold, in one pass rather than a cut for each. */
+  countsAt(thresholds) {
     const { joins, length } = this;
-    let count = 0;
-    for (let start = 0, end; start < length; start = end) {
-      for (end = start + 1; end < length && joins[end] >= threshold; ) end++;
-      if (this.#isCluster(start, end)) count++;
+    const changes = new Int32Array(ALWAYS + 3); // to the count, indexed by threshold + 1
+    // A run is whole from just above the stronger of the joins at its ends, up to its weakest inner join.
+    const add = (start, end, weakest) => {
+      const ends = Math.max(NEVER, joins[start], end < length ? joins[end] : NEVER);
+      if (ends >= weakest || !this.#isCluster(start, end)) return;
+      changes[ends + 2]++;
+      changes[weakest + 2]--;
+    };
+    const open = [0]; // where unfinished runs start, at ever stronger joins
+    for (let end = 1; end <= length; end++) {
+      add(end - 1, end, ALWAYS);
+      const join = end < length ? joins[end] : NEVER;
+      while (open.length > 1 && joins[open[open.length - 1]] >= join) {
+        const weakest = joins[open.pop()];
+        add(open[open.length - 1], end, weakest);
+      }
+      open.push(end);
     }
-    return count;
+    for (let i = 1; i < changes.length; i++) changes[i] += changes[i - 1];
+    return thresholds.map((threshold) => changes[threshold + 1]);
   }
 }

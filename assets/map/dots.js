@@ -5,6 +5,7 @@
 
 const STEPS = 4; // radii are rounded to a quarter of a pixel
 const RIM_FROM = 2.2; // smaller dots would be all rim
+const OPACITY = 0.9; // a little softer than the names, which must stand out from a crowd
 const REACH = 7; // how near the pointer must be to a dot, in CSS pixels
 
 /** A disc: how much of each pixel it inks, and how much it hides (more, if it has a rim), out of 255. */
@@ -14,8 +15,8 @@ function disc(radius, rim) {
   const cover = (edge, x, y) => Math.round(255 * Math.max(0, Math.min(1, edge + 0.5 - Math.hypot(x, y))));
   for (let y = -reach; y <= reach; y++) {
     for (let x = -reach; x <= reach; x++) {
-      const ink = cover(radius, x, y);
-      const hides = Math.max(ink, Math.round(0.7 * cover(radius + rim, x, y)));
+      const ink = Math.round(OPACITY * cover(radius, x, y));
+      const hides = Math.max(cover(radius, x, y), Math.round(0.7 * cover(radius + rim, x, y)));
       if (hides > 8) cells.push(x, y, ink, hides);
     }
   }
@@ -24,7 +25,7 @@ function disc(radius, rim) {
 
 /** How much larger than the smallest each keyword's dot is, in rank order: area follows weight. */
 export function dotSizes(weights, byRank) {
-  const sorted = Float32Array.from(weights).sort();
+  const sorted = new Float32Array(weights).sort();
   // The few heaviest share the top size, or one giant would flatten all the rest.
   const heavy = sorted[Math.floor(sorted.length * 0.998)] || sorted.at(-1);
   const sizes = new Float32Array(byRank.length).fill(1.25);
@@ -54,7 +55,8 @@ export class Dots {
     this.frontInk = new Uint8Array(pixels);
     this.backInk = new Uint8Array(pixels);
     this.hidden = new Uint8Array(pixels);
-    // Every dot that shows has claimed the middle of a pixel, so there are no more dots than pixels.
+    this.inked = new Int32Array(pixels);
+    // A dot that shows hides the pixel at its middle, so there are no more dots than pixels.
     this.allRows = new Int32Array(pixels);
     this.allRadii = new Float32Array(pixels);
     this.colours = new Int32Array(pixels);
@@ -62,17 +64,19 @@ export class Dots {
     this.#discs = [];
   }
 
-  /** `xy`, `sizes` and `layers` are in rank order. Layer 2 is lit and goes in front; layer 0 is not drawn. */
-  place({ byRank, xy, sizes, layers, anyLit }, view, smallest) {
+  /** The arrays are in rank order. Lit keywords go in front, then the heavier before the lighter. */
+  place({ byRank, xy, sizes, shown, lit }, view, smallest) {
     const { width, height, ratio, hidden, allRows, allRadii } = this;
     const scale = view.scale * ratio;
     const left = width / 2 - view.x * scale, top = height / 2 + view.y * scale;
     for (const plane of [hidden, this.frontInk, this.backInk]) plane.fill(0);
+    this.inkedCount = 0;
+    this.background = null;
     let count = 0;
-    for (let layer = anyLit ? 2 : 1; layer > 0; layer--) {
-      const least = layer === 2 ? Math.min(2.4, smallest * 2) : 0;
-      for (let i = 0; i < layers.length && count < allRows.length; i++) {
-        if (layers[i] !== layer) continue;
+    for (const layer of lit ? [1, 0] : [0]) {
+      const least = layer ? Math.min(2.4, smallest * 2) : 0;
+      for (let i = 0; i < shown.length && count < allRows.length; i++) {
+        if (!shown[i] || (lit && lit[i] !== layer)) continue;
         const x = left + xy[2 * i] * scale, y = top - xy[2 * i + 1] * scale;
         if (!(x >= 0 && x < width && y >= 0 && y < height)) continue;
         // This is all the thinning there is: a dot whose middle is covered is left out.
@@ -85,6 +89,7 @@ export class Dots {
     }
     this.rows = allRows.subarray(0, count);
     this.radii = allRadii.subarray(0, count);
+    for (let pixel = 0; pixel < hidden.length; pixel++) if (hidden[pixel]) this.inked[this.inkedCount++] = pixel;
   }
 
   #stamp(dot, middleX, middleY, step) {
@@ -111,18 +116,16 @@ export class Dots {
 
   /** Draw with `this.colours`, which holds a colour for each of `this.rows`. */
   paint(background) {
-    const { front, back, frontInk, backInk, hidden, colours } = this;
+    const { front, back, frontInk, backInk, inked, inkedCount, colours } = this;
     const pixels = new Int32Array(this.image.data.buffer);
-    for (let pixel = 0; pixel < pixels.length; pixel++) {
-      if (hidden[pixel] === 0) {
-        pixels[pixel] = background;
-        continue;
-      }
+    if (background !== this.background) pixels.fill((this.background = background));
+    for (let i = 0; i < inkedCount; i++) {
+      const pixel = inked[i];
       const a = colours[front[pixel]], b = colours[back[pixel]];
       const inkA = frontInk[pixel], inkB = backInk[pixel], bare = 256 - inkA - inkB;
       // Red and blue are blended in one multiplication; they are far enough apart not to overflow.
       const redBlue = Math.imul(a & 0xff00ff, inkA) + Math.imul(b & 0xff00ff, inkB) + Math.imul(background & 0xff00ff, bare);
-      const green = (a & 0xff00) * inkA + (b & 0xff00) * inkB + (background & 0xff00) * bare;
+      const green = Math.imul(a & 0xff00, inkA) + Math.imul(b & 0xff00, inkB) + Math.imul(background & 0xff00, bare);
       pixels[pixel] = 0xff000000 | ((redBlue >>> 8) & 0xff00ff) | ((green >>> 8) & 0xff00);
     }
     this.context.putImageData(this.image, 0, 0);

@@ -30,7 +30,7 @@ export class Explorer {
     slider.set(keepThreshold || slider.moving ? slider.threshold : settings.threshold);
     if (this.#counted !== scene.cutter) {
       this.#counted = scene.cutter;
-      slider.showCounts(settings.grouped ? null : STOPS.map((stop) => scene.cutter.countAt(stop)));
+      slider.showCounts(settings.grouped ? null : scene.cutter.countsAt(STOPS));
     }
     this.#follow();
     this.stage.update();
@@ -61,6 +61,6 @@ export class Explorer {
       figure(full(clusters.count), plural(clusters.count, "cluster")),
       figure(percent(part, whole), `of ${measure} clustered`),
     );
-    this.slider.describe(clusters.threshold, clusters.count);
+    this.slider.describe(clusters.threshold === this.slider.threshold ? clusters.count : null);
   }
 }

@@ -1,5 +1,7 @@
 // Views of the layout. A view is {x, y, scale}: the place at the middle, and pixels to a unit.
 
+import { rowsWhere } from "./rows.js";
+
 export function toScreen(view, size, x, y) {
   return [size.width / 2 + (x - view.x) * view.scale, size.height / 2 - (y - view.y) * view.scale];
 }
@@ -22,7 +24,7 @@ export function viewOf(xy, rows, size, margin) {
 
 export function rowsInView(xy, rows, view, size) {
   const across = size.width / 2 / view.scale, up = size.height / 2 / view.scale;
-  return rows.filter((row) => Math.abs(xy[2 * row] - view.x) <= across && Math.abs(xy[2 * row + 1] - view.y) <= up);
+  return rowsWhere(rows, (row) => Math.abs(xy[2 * row] - view.x) <= across && Math.abs(xy[2 * row + 1] - view.y) <= up);
 }
 
 /** A view part of the way between two. */
@@ -42,7 +44,7 @@ export function rowsInside(xy, rows, outline) {
     const last = bandOf(Math.max(edge.y, edge.toY));
     for (let band = bandOf(Math.min(edge.y, edge.toY)); band <= last; band++) bands[band].push(edge);
   });
-  return rows.filter((row) => {
+  return rowsWhere(rows, (row) => {
     const x = xy[2 * row], y = xy[2 * row + 1];
     if (y < bottom || y > top) return false;
     let inside = false;

@@ -2,15 +2,15 @@
 
 import { css } from "./colours.js";
 
-const CANDIDATES = 500; // several times what fits, since many collide
-const ROOM_PER_NAME = 8500; // square pixels: any denser and the names hide the dots
+const CANDIDATES = 400; // several times what fits, since many collide
+const ROOM_PER_NAME = 10000; // square pixels: any denser and the names hide the dots
 const FEW_DOTS = 250; // with no more in view, single keywords are named too
 const WIDEST = 190;
-const HALO = 3;
+const HALO = 3; // pixels of background round each letter
 const GAP = 5;
 const STYLES = {
-  major: { size: 13, weight: 650, colour: "text" },
-  cluster: { size: 11.5, weight: 560, colour: "text" },
+  major: { size: 13, weight: 700, colour: "text" },
+  cluster: { size: 11.5, weight: 600, colour: "text" },
   quiet: { size: 11, weight: 400, colour: "soft" },
 };
 const graphemes = new Intl.Segmenter();
@@ -100,7 +100,7 @@ export class Names {
       const sprite = this.#sprite(text, style);
       const { width, height } = sprite;
       const left = Math.max(2, Math.min(this.width - width - 2, x - width / 2));
-      const box = [y - radius - height + 1, y + radius - 1]
+      const box = [y - radius - height + 2, y + radius - 2]
         .map((top) => ({ text, row, x: left, y: top, width, height }))
         .find((box) => box.y >= 0 && box.y + height <= this.height && !taken.some((other) => overlap(box, other)));
       if (!box) continue;
@@ -126,7 +126,7 @@ export class Names {
       do shown = `${letters.join("").trimEnd()}…`;
       while (measure(shown) > WIDEST && letters.splice(-2).length);
     }
-    const sprite = { text: isolated(shown), font, colour, width: Math.ceil(measure(shown)) + 2 * HALO, height: Math.ceil(size) + 7 };
+    const sprite = { text: isolated(shown), font, colour, width: Math.ceil(measure(shown)) + 2 * HALO, height: Math.ceil(size) + 9 };
     this.#sprites.set(key, sprite);
     return sprite;
   }
@@ -137,8 +137,8 @@ export class Names {
     const image = new OffscreenCanvas(Math.ceil(width * ratio), Math.ceil(height * ratio));
     const context = image.getContext("2d", { willReadFrequently: true });
     context.scale(ratio, ratio);
-    Object.assign(context, { font, textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: HALO + 0.5 });
-    Object.assign(context, { strokeStyle: css(theme.background), globalAlpha: 0.88 }).strokeText(text, width / 2, height / 2);
+    Object.assign(context, { font, textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 2 * HALO - 1 });
+    Object.assign(context, { strokeStyle: css(theme.background), globalAlpha: 0.9 }).strokeText(text, width / 2, height / 2);
     Object.assign(context, { fillStyle: css(theme[colour]), globalAlpha: 1 }).fillText(text, width / 2, height / 2);
     return image;
   }

@@ -4,6 +4,7 @@ import { Cutter, UNCLUSTERED } from "./cut.js";
 import { dotSizes } from "./dots.js";
 import { counted, full, short } from "./numbers.js";
 import { textReader } from "./packet.js";
+import { gather, rowsWhere } from "./rows.js";
 
 export class Scene {
   /** Set by the owner: the packet's header and arrays, the threshold to cut at, and the rows to light. */
@@ -46,7 +47,7 @@ export class Scene {
 
   onlyShown(rows) {
     const { shown } = this.cutter;
-    return rows.filter((row) => shown[row]);
+    return rowsWhere(rows, (row) => shown[row]);
   }
 
   /** A flag for each row, or null when nothing is selected or found. */
@@ -68,10 +69,10 @@ export class Scene {
     const { lit, cutter: { shown } } = this;
     return {
       byRank,
-      anyLit: lit !== null,
       sizes: this.#keep("sizes", [weights, byRank], () => dotSizes(weights, byRank)),
-      xy: this.#keep("xy", [xy, byRank], () => xy.map((_, i) => xy[2 * byRank[i >> 1] + (i & 1)])),
-      layers: this.#keep("layers", [this.shownRows, lit], () => shown.map((_, i) => shown[byRank[i]] + (lit?.[byRank[i]] ?? 0))),
+      xy: this.#keep("xy", [xy, byRank], () => gather(xy, byRank, 2)),
+      shown: this.#keep("shownByRank", [this.shownRows], () => gather(shown, byRank, 1)),
+      lit: lit && this.#keep("litByRank", [lit], () => gather(lit, byRank, 1)),
     };
   }
 
@@ -95,7 +96,7 @@ export class Scene {
   /** The row's whole cluster, or the row alone if it has none. */
   companyOf(row) {
     const { labels } = this.clusters;
-    return labels[row] === UNCLUSTERED ? Int32Array.of(row) : this.shownRows.filter((other) => labels[other] === labels[row]);
+    return labels[row] === UNCLUSTERED ? Int32Array.of(row) : rowsWhere(this.shownRows, (other) => labels[other] === labels[row]);
   }
 
   get #weighted() {

@@ -43,17 +43,16 @@ export class Slider {
     const curves = drawing("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": true }, this.area, this.counts, this.fitLine);
     this.bestMark = element("i", { class: "kg-best-mark" });
     this.countKey = element("span", { class: "kg-count-key" }, "Clusters");
-    this.fitKey = element("span", { class: "kg-fit-key" }, "Fit to Google");
+    this.fitKey = element("span", { class: "kg-fit-key" }, "Google fit");
     const keys = element("div", { class: "kg-keys", "aria-hidden": true }, this.countKey, this.fitKey);
     this.value = element("b");
-    this.caption = element("small");
     this.best = element("button", { type: "button", class: "kg-best", onclick: () => this.#chooseBest() });
     this.element = element(
       "div", { class: "kg-slider" },
-      element("span", { class: "kg-end" }, "Broad"),
-      element("div", { class: "kg-track" }, element("div", { class: "kg-curves" }, curves, keys, this.bestMark, element("i", { class: "kg-needle" })), this.input),
+      element("div", { class: "kg-start" }, keys, element("span", { class: "kg-end" }, "Broad")),
+      element("div", { class: "kg-track" }, element("div", { class: "kg-curves" }, curves, this.bestMark, element("i", { class: "kg-needle" })), this.input),
       element("span", { class: "kg-end" }, "Tight"),
-      element("div", { class: "kg-value", "aria-hidden": true }, this.caption, this.value),
+      element("div", { class: "kg-value", "aria-hidden": true }, element("small", {}, "Threshold"), this.value),
     );
   }
 
@@ -71,12 +70,10 @@ export class Slider {
     this.element.title = enabled ? "" : "The threshold cannot be changed with this method.";
   }
 
-  /** Say what the map shows, which lags behind the thumb under the slower methods. */
-  describe(threshold, clusters) {
-    const behind = threshold !== this.threshold;
-    this.caption.textContent = behind ? `Map at ${decimal(threshold)}` : "Threshold";
-    const count = behind ? "" : `, ${counted(clusters, "cluster")}`;
-    this.input.setAttribute("aria-valuetext", `${decimal(this.threshold)}${count}`);
+  /** For screen readers. `clusters` is null while the count at the thumb is not known. */
+  describe(clusters) {
+    const count = clusters === null ? "" : `, ${counted(clusters, "cluster")}`;
+    this.input.setAttribute("aria-valuetext", decimal(this.threshold) + count);
   }
 
   /** One count for each of STOPS, or null where they are not known in advance. */
@@ -92,7 +89,7 @@ export class Slider {
     this.best.hidden = this.bestMark.hidden = this.fitKey.hidden = !fit;
     this.fitLine.setAttribute("d", fit ? line(fit.thresholds, fit.agreement, Math.min(...fit.agreement)) : "");
     if (!fit) return;
-    this.best.textContent = `Best fit ${decimal(fit.best)}`;
+    this.best.textContent = `Best Google fit ${decimal(fit.best)}`;
     this.best.title = "Use the threshold at which the clusters agree most with Google's results";
     this.bestMark.style.left = `${along(fit.best)}%`;
   }

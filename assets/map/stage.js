@@ -103,7 +103,7 @@ export class Stage {
     this.lit = lit;
     this.colours.fill(dots.colours, dots.rows, clusters, lit);
     dots.paint(this.theme.background);
-    this.note.show(selection.summary && `${selection.summary} selected`);
+    this.note.show(selection.summary && `Selected: ${selection.summary}`);
     const nameOf = (cluster) => scene.nameOf(cluster);
     const screenOf = (row) => camera.screenOf(xy, row);
     this.names.draw({ dots, clusters, lit, found, nameOf, textOf, screenOf }, this.#obstacles());

@@ -12,7 +12,7 @@ class Link {
   #arrays = {};
   #digests = {};
   #reports = {};
-  #shown = { header: null, selected: null, found: null };
+  #shown = {};
   #asking = 0;
 
   constructor(Plotly) {
@@ -60,18 +60,14 @@ class Link {
   #show(header, arrays) {
     const { explorer } = this;
     const before = this.#shown;
-    const sameProject = header.project === before.header?.project;
-    if (!sameProject) this.#reports = {};
-    // A slower method answers first and finishes later; the thumb stays put in between.
-    const working = header.grouped && before.header?.grouped && header.threshold === before.header.threshold;
-    const keepThreshold = sameProject && (this.#progress("threshold", header) === "waiting" || working);
-    explorer.show(header, arrays, { keepThreshold });
+    if (header.project !== before.project) this.#reports = {};
+    explorer.show(header, arrays, { keepThreshold: this.#progress("threshold", header) === "waiting" });
     const selecting = this.#progress("select", header);
     if (selecting !== "waiting") {
       explorer.light("selected", arrays.selected, selecting === "idle" && arrays.selected !== before.selected);
     }
     explorer.light("found", arrays.found, arrays.found !== before.found);
-    this.#shown = { header, selected: arrays.selected, found: arrays.found };
+    this.#shown = { project: header.project, selected: arrays.selected, found: arrays.found };
   }
 }
 
