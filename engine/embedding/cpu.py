@@ -1,22 +1,26 @@
 """The CPU back end: the graph on OpenVINO, as one single-threaded stream per core."""
 
+import os
 import queue
-import sys
 import threading
 from typing import Any
 
 import numpy as np
 
+from engine.embedding import int16_kernel
 from engine.embedding.graph import build_outline
+from engine.embedding.int16_layers import use_int16
 from engine.embedding.model import Model
 from engine.embedding.processor import usable_cores
+from engine.embedding.runtime import openvino
+from engine.errors import InputError
 
 _START_UP = threading.Lock()
 
 
 class CpuBackend:
     name = "cpu"
-    token_budget = 512
+    token_budget = 1024  # throughput is flat from here, and a search waits for at most one such batch
     max_tokens = 16_384  # 100 MB of activations a stream for the default model
     max_rows = 4096
 
@@ -24,30 +28,23 @@ class CpuBackend:
         cores = usable_cores()
         self.streams = max(1, min(streams or cores, cores))
         with _START_UP:
-            openvino = _import_openvino()
             core = openvino.Core()
             self.device = str(core.get_property("CPU", "FULL_DEVICE_NAME")).strip()
-            has_bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-            self.precision = precision or ("bf16" if has_bf16 else "fp32")
-
-            outline, self._weights = build_outline(model)  # OpenVINO borrows these arrays' memory
-            network = core.read_model(outline.SerializeToString())
+            self.precision = _choose_precision(core, precision)
+            outline = build_outline(model)
+            self._weights = outline.weights  # OpenVINO borrows these arrays' memory
+            network = core.read_model(outline.graph.SerializeToString())
+            if self.precision == "int16":
+                use_int16(network, outline)
             for parameter in network.get_parameters()[2:]:
                 constant = openvino.op.Constant(self._weights[parameter.friendly_name], shared_memory=True)
                 parameter.output(0).replace(constant.output(0))
                 network.remove_parameter(parameter)
             network.validate_nodes_and_infer_types()
-            settings = {
-                "INFERENCE_PRECISION_HINT": {"bf16": "bf16", "fp32": "f32"}[self.precision],
-                "NUM_STREAMS": self.streams,
-                "INFERENCE_NUM_THREADS": cores,
-                "ENABLE_HYPER_THREADING": True,
-                "ENABLE_CPU_PINNING": False,  # the index and the browser share these cores
-            }
-            self._compiled = core.compile_model(network, "CPU", settings)
+            compiled = core.compile_model(network, "CPU", self._settings(cores))
             self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
             for _ in range(self.streams):
-                self._idle.put(self._compiled.create_infer_request())
+                self._idle.put(compiled.create_infer_request())
             # OpenVINO deadlocks if its first inference comes from two threads at once.
             self.run(np.zeros((1, 2), np.int32), np.ones((1, 2), np.int32))
 
@@ -63,19 +60,30 @@ class CpuBackend:
     def close(self) -> None:
         """Nothing is held but memory, which goes with the last reference."""
 
+    def _settings(self, cores: int) -> dict[str, object]:
+        settings: dict[str, object] = {
+            "INFERENCE_PRECISION_HINT": "bf16" if self.precision == "bf16" else "f32",
+            "NUM_STREAMS": self.streams,
+            "INFERENCE_NUM_THREADS": cores,
+            "ENABLE_HYPER_THREADING": True,
+            "ENABLE_CPU_PINNING": False,  # the index and the browser share these cores
+        }
+        if self.precision != "bf16":
+            # OpenVINO's fused attention is made for long texts; on keywords it takes twice as long.
+            settings["SNIPPETS_MODE"] = "DISABLE"
+        return settings
 
-def _import_openvino() -> Any:
-    """Import the runtime without its model converter, which reports each import to Google Analytics.
 
-    OpenVINO treats the converter as optional, and None in `sys.modules` makes an import fail.
-    """
-    converter = "openvino.tools.ovc"
-    if "openvino" not in sys.modules:
-        sys.modules[converter] = None  # type: ignore[assignment]
-        try:
-            import openvino
-        finally:
-            del sys.modules[converter]
-    import openvino
-
-    return openvino
+def _choose_precision(core: Any, wanted: str | None) -> str:
+    offered = ["fp32"]  # slowest first
+    if int16_kernel.suits_processor():
+        offered.append("int16")
+    if "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        offered.append("bf16")
+    wanted = wanted or os.environ.get("KEYGROVE_CPU_PRECISION", "").strip().lower() or offered[-1]
+    if wanted not in offered:
+        raise InputError(
+            f"This processor cannot embed in {wanted!r}. Set KEYGROVE_CPU_PRECISION to "
+            f"{' or '.join(offered)}, or unset it."
+        )
+    return wanted

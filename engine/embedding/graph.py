@@ -1,6 +1,7 @@
 """The encoder as one ONNX graph, from token ids to unit vectors, for every back end."""
 
 import math
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,21 +15,41 @@ _MASKED = -10_000.0  # a zero after softmax, yet far enough from -65,504 to add 
 _FP16_MAX = float(np.finfo(np.float16).max)
 
 
+@dataclass(frozen=True)
+class DenseLayer:
+    """The names of the values round one matrix product, for a back end with a kernel of its own."""
+
+    source: str
+    result: str
+    weight: str  # [outputs, inputs]
+    bias: str
+    gelu: bool = False  # whether the result is taken after GELU
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The graph with its weights as further inputs, for a runtime that can use them without a copy."""
+
+    graph: onnx.ModelProto
+    weights: dict[str, np.ndarray]
+    dense_layers: list[DenseLayer]
+
+
 def build_graph(model: Model, precision: str = "fp32") -> onnx.ModelProto:
     """Inputs `input_ids` and `attention_mask` are int32 [batch, length], padded on the right.
 
     In "fp16" the matrix products run in half precision. Whatever squares or sums many values (the residual
     stream, LayerNorm, pooling and normalisation) stays in FP32, where it cannot overflow.
     """
-    graph, weights = build_outline(model, precision)
+    outline = build_outline(model, precision)
+    graph = outline.graph
     del graph.graph.input[2:]
-    for name, weight in weights.items():
+    for name, weight in outline.weights.items():
         graph.graph.initializer.append(numpy_helper.from_array(weight, name))
     return graph
 
 
-def build_outline(model: Model, precision: str = "fp32") -> tuple[onnx.ModelProto, dict[str, np.ndarray]]:
-    """The graph with its large weights as further inputs, for a runtime that can use them without a copy."""
+def build_outline(model: Model, precision: str = "fp32") -> Outline:
     encoder = _Encoder(model, {"fp32": np.float32, "fp16": np.float16}[precision])
     hidden = encoder.embed()
     bias = encoder.attention_bias()
@@ -45,7 +66,8 @@ def build_outline(model: Model, precision: str = "fp32") -> tuple[onnx.ModelProt
     output = describe("embedding", TensorProto.FLOAT, ["batch", model.dimensions])
     graph = helper.make_graph(encoder.nodes, "encoder", inputs, [output], encoder.constants)
     opsets = [helper.make_opsetid("", _OPSET)]
-    return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION), encoder.weights
+    proto = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
+    return Outline(proto, encoder.weights, encoder.dense_layers)
 
 
 class _Encoder:
@@ -57,6 +79,7 @@ class _Encoder:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
         self.weights: dict[str, np.ndarray] = {}
+        self.dense_layers: list[DenseLayer] = []
         self.length = self.op("Shape", "input_ids", start=1, end=2)
         self.mask = self.op("Cast", "attention_mask", to=TensorProto.FLOAT)
 
@@ -99,6 +122,8 @@ class _Encoder:
 
     def feed_forward(self, hidden: str, layer: int) -> str:
         inner = self.activate(self.dense(self.narrow(hidden), f"{layer}.up"))
+        if self.shape.activation == "gelu":
+            self.dense_layers[-1] = replace(self.dense_layers[-1], result=inner, gelu=True)
         return self.add_and_norm(hidden, inner, f"{layer}.down")
 
     def activate(self, x: str) -> str:
@@ -140,8 +165,10 @@ class _Encoder:
         if scale:
             weight, bias = weight * scale, bias * scale
         # Runtimes fold the transposition, which lets the checkpoint's own memory serve as the weight.
-        matrix = self.op("Transpose", self.weight(weight, self.dtype), perm=[1, 0])
-        return self.op("Add", self.op("MatMul", x, matrix), self.weight(bias, self.dtype))
+        matrix, shift = self.weight(weight, self.dtype), self.weight(bias, self.dtype)
+        result = self.op("Add", self.op("MatMul", x, self.op("Transpose", matrix, perm=[1, 0])), shift)
+        self.dense_layers.append(DenseLayer(x, result, matrix, shift))
+        return result
 
     def add_and_norm(self, hidden: str, branch: str, name: str) -> str:
         change = self.widen(self.dense(branch, name))

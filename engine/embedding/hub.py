@@ -46,7 +46,7 @@ def model_folder(model: str, progress: Progress) -> Path:
         return folder
     if not _HUB_ID.fullmatch(model):
         raise InputError(
-            f"There is no model folder at {model!r}. Give a folder, a Hugging Face name or one of: {_CHOICES}."
+            f"No model is at {model!r}. Give a folder, a Hugging Face name or one of: {_CHOICES}."
         )
     download = _Download(model)
     # On a thread of its own, so that Cancel works even while the connection hangs.
