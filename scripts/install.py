@@ -68,8 +68,12 @@ def install(requirements: list[str]) -> None:
 
 
 def pip_install(*arguments: str) -> None:
-    if subprocess.run([*PIP, "install", *arguments]).returncode:
-        sys.exit("The installation stopped for the reason above. Check the network and run this again.")
+    done = subprocess.run([*PIP, "install", *arguments], capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        reason = "\n".join(done.stderr.strip().splitlines()[-8:])
+        sys.exit(
+            f"{reason}\nThe installation stopped. Check the network and the free disk space, and try again."
+        )
 
 
 if __name__ == "__main__":

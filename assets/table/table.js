@@ -1,0 +1,171 @@
+// One page of a table. Sorting and paging happen in Python; text only ever goes into textContent.
+
+const FORMATS = {
+  count: new Intl.NumberFormat("en", { maximumFractionDigits: 0 }),
+  decimal: new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 }),
+};
+FORMATS.bar = FORMATS.count;
+const LEAST_TEXT_WIDTH = 150;
+
+const tables = new WeakMap();
+
+export default function ({ parentElement, data, setTriggerValue }) {
+  if (!tables.has(parentElement)) tables.set(parentElement, new Table(parentElement));
+  tables.get(parentElement).show(data, (action) => setTriggerValue("action", action));
+}
+
+function add(parent, tag, properties = {}) {
+  return parent.appendChild(Object.assign(document.createElement(tag), properties));
+}
+
+class Table {
+  constructor(parent) {
+    this.root = add(parent, "section");
+    const header = add(this.root, "header");
+    this.title = add(header, "h2", { dir: "auto" });
+    this.range = add(header, "span", { className: "range" });
+    this.previous = add(header, "button", { className: "turn", textContent: "‹", ariaLabel: "Previous page" });
+    this.next = add(header, "button", { className: "turn", textContent: "›", ariaLabel: "Next page" });
+    this.scroller = add(this.root, "div", { className: "scroller" });
+    this.table = add(this.scroller, "table", { tabIndex: 0, role: "grid" });
+    this.head = add(add(this.table, "thead"), "tr");
+    this.body = add(this.table, "tbody");
+    this.empty = add(this.scroller, "p", { className: "empty" });
+    this.chosen = new Set();
+
+    this.previous.onclick = () => this.send({ page: this.data.page - 1 });
+    this.next.onclick = () => this.send({ page: this.data.page + 1 });
+    this.body.onmousedown = (event) => event.shiftKey && event.preventDefault(); // or text gets selected
+    this.body.onclick = (event) => this.click(event.target.closest("tr").sectionRowIndex, event);
+    this.table.onkeydown = (event) => this.press(event);
+  }
+
+  show(data, send) {
+    const before = this.data;
+    const changed = (...names) => names.some((name) => JSON.stringify(before?.[name]) !== JSON.stringify(data[name]));
+    Object.assign(this, { data, send });
+    this.root.style.height = data.height;
+    this.root.classList.toggle("selectable", data.selected !== null);
+    this.title.textContent = this.title.title = this.table.ariaLabel = data.title;
+    this.empty.textContent = data.total ? "" : data.empty;
+    this.showRange();
+
+    const redraw = changed("columns", "ids", "colours", "sort", "descending");
+    if (redraw) {
+      this.showHead();
+      this.showBody();
+    }
+    if (changed("listing", "page", "sort", "descending")) this.scroller.scrollTop = 0;
+    // An unrelated rerun must not undo a click that Python has not heard of yet.
+    if (redraw || changed("selected")) {
+      const first = data.ids.indexOf(data.selected?.[0]);
+      const ours = data.selected?.every((id) => this.chosen.has(id));
+      this.mark(data.selected ?? []);
+      if (!ours && first >= 0) this.reveal((this.anchor = this.cursor = first));
+    }
+  }
+
+  showRange() {
+    const { page, pageRows, total, ids } = this.data;
+    const [from, to, all] = [page * pageRows + 1, page * pageRows + ids.length, total].map(FORMATS.count.format);
+    const paged = total > pageRows;
+    this.range.textContent = paged ? `${from}–${to} of ${all}` : all;
+    this.previous.hidden = this.next.hidden = !paged;
+    this.previous.disabled = page === 0;
+    this.next.disabled = (page + 1) * pageRows >= total;
+  }
+
+  showHead() {
+    const { columns, sort, descending } = this.data;
+    this.head.replaceChildren();
+    this.table.style.minWidth = `${columns.reduce((sum, { width }) => sum + (width ?? LEAST_TEXT_WIDTH), 0)}px`;
+    for (const { name, label, kind, width } of columns) {
+      const cell = add(this.head, "th", { className: kind, scope: "col", title: label });
+      if (width) cell.style.width = `${width}px`;
+      if (name === sort) cell.ariaSort = descending ? "descending" : "ascending";
+      // Figures start with the largest and text with A; the third click restores the original order.
+      const start = kind in FORMATS;
+      const again = { sort: descending === start ? name : "", descending: !start };
+      const onclick = () => this.send(name === sort ? again : { sort: name, descending: start });
+      add(cell, "button", { textContent: label, onclick });
+    }
+  }
+
+  showBody() {
+    const { ids, columns, colours } = this.data;
+    const rows = document.createDocumentFragment();
+    ids.forEach((_, index) => {
+      const row = add(rows, "tr");
+      for (const { kind, cells, largest } of columns) {
+        const value = cells[index];
+        const cell = add(row, "td", { className: kind });
+        if (value === null) continue;
+        if (kind in FORMATS) cell.textContent = FORMATS[kind].format(value);
+        else add(cell, "bdi", { textContent: value, title: value });
+        if (largest > 0) cell.style.setProperty("--share", Math.max(value, 0) / largest);
+      }
+      if (colours) row.firstChild.classList.add("dotted");
+      if (colours?.[index]) row.style.setProperty("--colour", colours[index]);
+    });
+    this.body.replaceChildren(rows);
+  }
+
+  mark(ids) {
+    this.chosen = new Set(ids);
+    if (this.data.selected === null) return;
+    this.data.ids.forEach((id, index) => (this.body.rows[index].ariaSelected = this.chosen.has(id)));
+  }
+
+  choose(ids, keep = false) {
+    this.mark(ids);
+    this.send({ select: ids, keep });
+  }
+
+  reveal(index) {
+    const row = this.body.rows[index];
+    const lowest = row.offsetTop + row.offsetHeight - this.scroller.clientHeight;
+    const highest = row.offsetTop - this.head.offsetHeight;
+    this.scroller.scrollTop = Math.min(Math.max(this.scroller.scrollTop, lowest), highest);
+  }
+
+  click(index, { shiftKey, ctrlKey, metaKey }) {
+    const { ids, selected } = this.data;
+    if (selected === null) return;
+    const id = ids[index];
+    const others = [...this.chosen].filter((other) => other !== id);
+    this.cursor = index;
+    if (shiftKey && this.chosen.size) {
+      const anchor = this.anchor ?? index;
+      return this.choose(ids.slice(Math.min(anchor, index), Math.max(anchor, index) + 1), ctrlKey || metaKey);
+    }
+    this.anchor = index;
+    if (ctrlKey || metaKey) this.choose(this.chosen.has(id) ? others : [...others, id], true);
+    else this.choose(this.chosen.has(id) && !others.length ? [] : [id]);
+  }
+
+  press(event) {
+    const { ids, selected } = this.data;
+    if (selected === null || !ids.length) return;
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    const command = event.ctrlKey || event.metaKey ? event.key : null;
+    if (step) {
+      const index = this.chosen.size ? (this.cursor ?? 0) + step : 0;
+      if (index >= 0 && index < ids.length) {
+        this.click(index, { shiftKey: event.shiftKey });
+        this.reveal(index);
+      }
+    } else if (event.key === "Escape") this.choose([]);
+    else if (command === "a") this.choose(ids, true);
+    else if (command === "c" && this.chosen.size && getSelection().isCollapsed) this.copy();
+    else return;
+    event.preventDefault();
+  }
+
+  // Tab-separated, for a spreadsheet, where an apostrophe stops text from running as a formula.
+  copy() {
+    const { ids, columns } = this.data;
+    const safe = (value) => (typeof value === "string" ? value.replace(/\s+/g, " ").replace(/^ ?[=+\-@"]/, "'$&") : value);
+    const line = (index) => columns.map(({ cells }) => safe(cells[index])).join("\t");
+    navigator.clipboard?.writeText(ids.flatMap((id, index) => (this.chosen.has(id) ? line(index) : [])).join("\n"));
+  }
+}

@@ -1,0 +1,113 @@
+"""A project's jobs. They belong to the server, so every tab on the project sees them, after a refresh too."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from dashboard.job_panel import job_note, job_panel
+from dashboard.messages import guarded, notify, notify_problem, show_problem
+from dashboard.session import current_project, project_id, project_state
+from engine import jobs
+from engine.progress import Progress
+from engine.projects.settings import Settings
+from engine.projects.view import View
+
+CREATION = "creation"
+
+_LAYOUT, _SETTINGS, _VIEW = "layout", "settings", "view"
+_INSTANT_SECONDS = 0.4  # work that ends sooner never shows a progress bar
+
+_in_top_bar = {_SETTINGS}
+
+
+def job_key(name: str, project: str | None = None) -> str:
+    return f"{project or project_id()}/{name}"
+
+
+def run_in_background(name: str, title: str, work: Callable[[Progress], object]) -> jobs.Job:
+    """Show the work in the top bar while the page stays usable. It runs in another thread, so it must not
+    touch Streamlit. A text that it returns, or an error that it raises, becomes a toast."""
+    _in_top_bar.add(name)
+    return jobs.start(job_key(name), title, work)
+
+
+@guarded
+def change_settings(**changes: Any) -> None:
+    """Save settings by their flat names: at once if that is quick, else when a job has prepared them."""
+    project = current_project()
+    changes = _pending_changes() | changes
+    settings = project.settings.changed(**changes)
+    _abandon(job_key(_SETTINGS))
+    if project.is_ready(settings):
+        project.update(**changes)
+    else:
+        job = run_in_background(_SETTINGS, "Regrouping", lambda progress: project.apply(settings, progress))
+        project_state()["pending"] = (job, changes)
+        job.wait(_INSTANT_SECONDS)
+
+
+def wanted_settings() -> Settings:
+    """What controls should show: the saved settings, with changes that are still being prepared."""
+    return current_project().settings.changed(**_pending_changes())
+
+
+def current_view() -> View:
+    """What the screen shows. While that is being built, this shows the progress and stops the page."""
+    project, key = current_project(), job_key(_VIEW)
+    job = jobs.find(key)
+    if project.is_ready():
+        jobs.forget(key)
+        return project.view()
+    if job is None or not (job.running or job.error or job.cancelled):
+        job = jobs.start(key, "Opening the project", lambda progress: project.view(progress=progress))
+    if not job.wait(_INSTANT_SECONDS) or job.result is None:
+        with st.container(key="notice", border=True):
+            st.subheader(job.title, anchor=False)
+            if job.running:
+                job_panel(job, _VIEW)
+            else:
+                show_problem(job.error or "Opening was cancelled. The project is unchanged.")
+                st.button("Try again", type="primary", on_click=jobs.forget, args=(key,))
+        st.stop()
+    jobs.forget(key)
+    return job.result
+
+
+def refine_map() -> None:
+    """While the map is the quick projection, run UMAP and say so. A failure leaves it, and is not retried."""
+    project, job = current_project(), jobs.find(job_key(_LAYOUT))
+    if not project.layout_is_final and not (job and job.error):
+        job = jobs.start(job_key(_LAYOUT), "Refining the map", project.refine_layout)
+        job_note(job)
+
+
+def show_jobs() -> None:
+    """The top bar's part: running jobs, and a toast for each that has ended."""
+    for name in sorted(_in_top_bar):
+        if (job := jobs.find(job_key(name))) is None:
+            continue
+        if job.running:
+            job_panel(job, name, compact=True)
+            continue
+        jobs.forget(job_key(name))
+        if job.error:
+            notify_problem(job.error)
+        elif isinstance(job.result, str):
+            notify(job.result)
+
+
+def stop_jobs(project: str) -> None:
+    for name in (*_in_top_bar, _LAYOUT, _VIEW):
+        _abandon(job_key(name, project))
+
+
+def _abandon(key: str) -> None:
+    if job := jobs.find(key):
+        job.cancel()
+        jobs.forget(key)
+
+
+def _pending_changes() -> dict[str, Any]:
+    job, changes = project_state().get("pending", (None, {}))
+    return changes if job and job.running and not job.stopping else {}

@@ -1,0 +1,39 @@
+"""Dialogs that stay open. Streamlit's own close on any rerun, and a job that ends causes one."""
+
+from collections.abc import Callable
+from typing import Literal, NoReturn
+
+import streamlit as st
+
+from dashboard.messages import show_problem
+from dashboard.session import project_state
+from engine.errors import InputError
+
+
+def open_dialog(title: str, body: Callable[[], object], width: Literal["small", "medium"] = "small") -> None:
+    """Use it as a button's `on_click`, or call it from one."""
+    project_state()["dialog"] = (title, body, width)
+
+
+def close_dialog() -> NoReturn:
+    _forget()
+    st.rerun()
+
+
+def show_dialog() -> None:
+    if "dialog" not in project_state():
+        return
+    title, body, width = project_state()["dialog"]
+
+    @st.dialog(title, width=width, on_dismiss=_forget)
+    def dialog() -> None:
+        try:
+            body()
+        except InputError as error:
+            show_problem(error)
+
+    dialog()
+
+
+def _forget() -> None:
+    project_state().pop("dialog", None)

@@ -1,0 +1,125 @@
+"""The right half of Explore: clusters, the bar that acts on the selection, and keywords."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from dashboard.figures import figure_column, known
+from dashboard.selection import Selected, clear_selection, select_area, select_clusters_of, select_keywords
+from dashboard.table import Column, paged_table
+from engine.importing.report import counted
+from engine.mapping.colours import PALETTE, palette_places
+from engine.projects.assignment import UNCLUSTERED
+from engine.projects.view import View
+
+# The two tables share what the bars leave of the window; --workspace is in dashboard.css.
+_HEIGHT = "calc((var(--workspace) - 48px) / 2)"
+
+# The figures worth a place beside the weight, best first. Two fit.
+_BESIDE_WEIGHT = ("difficulty", "cpc", "conversions", "position", "clicks", "cost", "impressions", "volume")
+
+
+def show_cluster_table(view: View, chosen: Selected, found: pd.DataFrame | None) -> None:
+    clusters, title, listing = view.clusters, f"Clusters by {view.weight_label.lower()}", "all"
+    if (rows := _narrowed_to(chosen, found)) is not None:
+        clusters = clusters[clusters.index.isin(view.labels[rows])]
+        title = "Clusters in the selection" if len(chosen.area) else "Clusters with a match"
+        listing = _digest(rows)
+    columns = [Column("cluster", "Cluster"), Column("keywords", "Keywords", "count", 84)]
+    if view.settings.weight != "keywords":
+        columns.append(Column("weight", view.weight_label, "bar", 156))
+    paged_table(
+        clusters,
+        columns,
+        key="cluster-table",
+        title=title,
+        stamp=view.stamp,
+        listing=listing,
+        height=_HEIGHT,
+        selected=chosen.clusters,
+        on_select=lambda ids: select_clusters_of(view.clusters["head"].loc[ids]),
+        colours=_colours(view, lambda page: page.index.to_numpy()),
+        empty="No clusters. Move the slider towards Broad."
+        if rows is None
+        else "None of these is in a cluster.",
+    )
+
+
+def show_selection_bar(view: View, chosen: Selected) -> None:
+    with st.container(key="selection-bar", horizontal=True, wrap=False, vertical_alignment="center"):
+        if len(chosen.rows):
+            st.markdown(_describe(view, chosen), wrap=False, width="stretch")
+            st.button(
+                "Clear", icon=":material/close:", type="tertiary", size="small", on_click=clear_selection
+            )
+            return
+        st.caption("Click a cluster, or lasso points on the map.", wrap=False, width="stretch")
+        if len(loose := np.flatnonzero(view.labels == UNCLUSTERED)):
+            label = f"{len(loose):,} unclustered"
+            st.button(
+                label, key="unclustered", type="tertiary", size="small", on_click=select_area, args=(loose,)
+            )
+
+
+def show_keyword_table(view: View, chosen: Selected, found: pd.DataFrame | None) -> None:
+    keywords, title, listing = view.keywords, "All keywords", "all"
+    context = [Column("cluster", "Cluster", "muted")]
+    figures = [name for name in known(keywords, _BESIDE_WEIGHT) if name != view.settings.weight][:2]
+    if len(chosen.clusters):
+        keywords, listing = keywords[keywords.index.isin(chosen.members)], _digest(chosen.clusters)
+        title = f"Keywords in {len(chosen.clusters):,} clusters"
+        if len(chosen.clusters) == 1:
+            title, context = f"Keywords in “{view.clusters['cluster'].loc[chosen.clusters[0]]}”", []
+    elif len(chosen.area):
+        keywords, listing = keywords[keywords.index.isin(chosen.area)], _digest(chosen.area)
+        title = "Keywords in the selection"
+        if keywords["cluster_id"].isna().all():
+            title, context = "Unclustered keywords", [Column("unclustered_because", "Why", "muted")]
+    elif found is not None:
+        keywords, listing = keywords.loc[found.index].assign(match=found["match"]), _digest(found.index)
+        title, context = "Search results", [*context, Column("match", "Match", "muted", 76)]
+    weight = [] if view.settings.weight == "keywords" else [view.settings.weight]
+    paged_table(
+        keywords,
+        [Column("keyword", "Keyword"), *context, *map(figure_column, weight + ([] if context else figures))],
+        key="keyword-table",
+        title=title,
+        stamp=view.stamp,
+        listing=listing,
+        height=_HEIGHT,
+        selected=chosen.keywords,
+        on_select=select_keywords,
+        colours=_colours(view, lambda page: view.labels[page.index]),
+        empty="No keyword matches, by text or by meaning." if found is not None else "No keywords to show.",
+    )
+
+
+def _narrowed_to(chosen: Selected, found: pd.DataFrame | None) -> np.ndarray | None:
+    if len(chosen.area):
+        return chosen.area
+    return None if found is None else found.index.to_numpy()
+
+
+def _describe(view: View, chosen: Selected) -> str:
+    text = f"**{counted(len(chosen.rows), 'keyword')}** selected"
+    if view.settings.weight == "keywords":
+        return text
+    total = view.keywords["share"][view.keywords.index.isin(chosen.rows)].sum()
+    return f"{text} · {total:,.0f} {view.weight_label.lower()}"
+
+
+def _colours(
+    view: View, clusters_of: Callable[[pd.DataFrame], np.ndarray]
+) -> Callable[[pd.DataFrame], list[str | None]]:
+    def colours(page: pd.DataFrame) -> list[str | None]:
+        heads = view.clusters["head"].reindex(clusters_of(page), fill_value=-1)
+        places = palette_places(heads.to_numpy())
+        return [PALETTE[place] if head >= 0 else None for head, place in zip(heads, places, strict=True)]
+
+    return colours
+
+
+def _digest(rows: np.ndarray | pd.Index) -> str:
+    return f"{hash(np.asarray(rows).tobytes()):x}"

@@ -1,0 +1,129 @@
+"""What was recognised in each file, and the controls that read it another way."""
+
+from dataclasses import replace
+
+import pandas as pd
+import streamlit as st
+from engine.importing.reading import ReadOptions
+
+from dashboard.figures import figure_column, known, label
+from dashboard.literal import literal
+from dashboard.messages import show_problem
+from dashboard.session import saved_value
+from dashboard.table import Column, paged_table
+from dashboard.uploads import Upload
+from engine.importing.report import Report
+from engine.importing.table import METRICS, TEXTS, KeywordFile
+
+_ENCODINGS = {
+    "utf-8": "UTF-8",
+    "utf-16": "UTF-16",
+    "cp1252": "Western European (Windows-1252)",
+    "mac_roman": "Western European (Mac)",
+    "cp1250": "Central European (Windows-1250)",
+    "iso8859-2": "Central European (ISO 8859-2)",
+    "cp1257": "Baltic (Windows-1257)",
+    "cp1251": "Cyrillic (Windows-1251)",
+    "koi8-r": "Cyrillic (KOI8-R)",
+    "cp1253": "Greek (Windows-1253)",
+    "cp1254": "Turkish (Windows-1254)",
+    "cp1255": "Hebrew (Windows-1255)",
+    "cp1256": "Arabic (Windows-1256)",
+    "cp874": "Thai (Windows-874)",
+    "cp932": "Japanese (Shift JIS)",
+    "euc_jp": "Japanese (EUC-JP)",
+    "gb18030": "Simplified Chinese (GB 18030)",
+    "big5": "Traditional Chinese (Big5)",
+    "cp949": "Korean (Windows-949)",
+}
+_GLIMPSE_ROWS = 50  # enough to see that the letters and the columns came out right
+
+
+def summary_line(upload: Upload) -> str:
+    return f"{upload.name} · {upload.file.report.summary()}" if upload.file else str(upload.problem)
+
+
+def preview_files(uploads: list[Upload]) -> None:
+    """A card for each file. A change reads that file again and replaces it in the list."""
+    for index, upload in enumerate(uploads):
+        with st.container(border=True, gap="xsmall"):
+            st.markdown(f"**{literal(upload.name)}**")
+            if upload.file:
+                _describe(upload.file, upload.id, uploads, index)
+            else:
+                show_problem(str(upload.problem))
+            with st.expander("Change how it is read", expanded=upload.options != ReadOptions()):
+                _reading_controls(uploads, index)
+
+
+def _describe(file: KeywordFile, key: str, uploads: list[Upload], index: int) -> None:
+    report = file.report
+    st.text(report.summary())
+    for note in report.notes:
+        st.caption(literal(note))
+    if report.keyword_guessed:
+        _column_control(uploads, index, report, "keyword", "Which column holds the keywords?", "ask")
+
+    keywords = file.table.keywords.head(_GLIMPSE_ROWS)
+    columns = [Column("keyword", "Keyword"), *map(figure_column, known(keywords, METRICS)[:5])]
+    paged_table(
+        keywords, columns, key=f"glimpse-{key}", title="First keywords", stamp=file.digest, height="172px"
+    )
+    if report.skipped:
+        skipped = pd.DataFrame(report.skipped)
+        columns = [
+            Column("line", "Line", "count", 70),
+            Column("reason", "Why"),
+            Column("text", "Row", "muted"),
+        ]
+        title = "Skipped rows" if len(skipped) == report.skipped_count else "First skipped rows"
+        height = f"{60 + 28 * min(len(skipped), 4)}px"
+        paged_table(skipped, columns, key=f"skipped-{key}", title=title, stamp=file.digest, height=height)
+
+
+def _reading_controls(uploads: list[Upload], index: int) -> None:
+    upload = uploads[index]
+    options, report = upload.options, upload.report
+
+    def read_again(option: str, key: str) -> None:
+        # Another encoding or sheet has other headers, so the chosen columns no longer apply.
+        uploads[index] = upload.read(replace(options, columns={}, **{option: st.session_state[key]}))
+
+    with st.grid(3, min_column_width=170):
+        if isinstance(upload.data, bytes) and (report is None or report.encoding):
+            key = saved_value(f"encoding-{upload.id}", options.encoding)
+            found = f"Detected: {report.encoding}" if report and not options.encoding else "Detect"
+            st.selectbox(
+                "Encoding",
+                _ENCODINGS,
+                index=None,
+                format_func=lambda name: _ENCODINGS[name],
+                placeholder=found,
+                key=key,
+                on_change=read_again,
+                args=("encoding", key),
+            )
+        if report and len(report.sheets) > 1:
+            key = saved_value(f"sheet-{upload.id}", options.sheet or report.sheet)
+            st.selectbox("Sheet", report.sheets, key=key, on_change=read_again, args=("sheet", key))
+        if report:
+            for name in ("keyword", *METRICS, *TEXTS):
+                _column_control(uploads, index, report, name, f"{label(name)} column", "column")
+
+
+def _column_control(
+    uploads: list[Upload], index: int, report: Report, name: str, title: str, place: str
+) -> None:
+    upload = uploads[index]
+    chosen = upload.options.columns.get(name, report.columns.get(name))
+    key = saved_value(f"{place}-{name}-{upload.id}", chosen if chosen in report.headers else None)
+
+    def read_again() -> None:
+        header = st.session_state[key]
+        columns = {
+            other: used for other, used in upload.options.columns.items() if not used or used != header
+        }
+        uploads[index] = upload.read(replace(upload.options, columns=columns | {name: header}))
+
+    clearable = None if name != "keyword" else 0
+    st.selectbox(title, report.headers, index=clearable, placeholder="None", key=key, on_change=read_again)

@@ -1,0 +1,68 @@
+"""What every page has around it: the style, the top bar, the project, and refusals as plain messages."""
+
+import streamlit as st
+
+from dashboard.background import show_jobs
+from dashboard.dialogs import show_dialog
+from dashboard.intake import wait_for_creation
+from dashboard.messages import notify_problem, show_problem, show_toasts
+from dashboard.project_menu import show_project_menu
+from dashboard.routes import EXPLORE, PROJECT_PAGES, START, Route
+from dashboard.session import address, current_project, go_to, project_id
+from engine.errors import InputError
+from engine.folders import ASSETS
+from engine.layout.umap_worker import warm
+
+_ICON = ASSETS / "icon.svg"
+_ABOUT = "**Keygrove** clusters keyword exports on a live map. Your keywords never leave this machine."
+
+
+def show_app() -> None:
+    routes = (START, *PROJECT_PAGES)
+    pages = [st.Page(route.script, title=route.title, default=route is START) for route in routes]
+    page = st.navigation(pages, position="hidden")
+    route = next(route for route in routes if route.title == page.title)
+    st.set_page_config("Keygrove", str(_ICON), layout="wide", menu_items={"About": _ABOUT})
+    st.html(ASSETS / "dashboard.css")
+    _warm_up()
+    if (route is START) == bool(project_id()):
+        go_to(EXPLORE if route is START else START)
+
+    bar = st.container(key="top-bar", horizontal=True, wrap=False, vertical_alignment="center")
+    with bar.container(
+        key="brand", horizontal=True, wrap=False, vertical_alignment="center", width="content"
+    ):
+        st.image(str(_ICON), width=26)
+        st.page_link(START.script, label="Keygrove")
+    try:
+        if route is not START:
+            wait_for_creation()
+            with bar:
+                _show_project_bar(route)
+        # In a container of their own, so that a toast does not move the page and remount its map.
+        with st.container(key="toasts"):
+            show_toasts()
+        show_dialog()
+        page.run()
+    except InputError as error:
+        show_problem(error)
+
+
+def _show_project_bar(current: Route) -> None:
+    try:
+        project = current_project()
+    except InputError as error:
+        notify_problem(error)
+        go_to(START)
+    st.set_page_config(f"{project.name} · {current.title} · Keygrove")
+    show_project_menu(project)
+    for route in PROJECT_PAGES:
+        with st.container(key=f"tab-{'current' if route is current else route.name}", width="content"):
+            st.page_link(route.script, label=route.title, icon=route.icon, query_params=address(route))
+    with st.container(key="jobs", horizontal=True, wrap=False, horizontal_alignment="right"):
+        show_jobs()
+
+
+@st.cache_resource(show_spinner=False)
+def _warm_up() -> None:
+    warm()

@@ -1,0 +1,120 @@
+"""From dropped files to a project: start at once when all is clear, and otherwise ask first."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NoReturn
+
+import streamlit as st
+
+from dashboard.background import CREATION, job_key, stop_jobs
+from dashboard.file_preview import preview_files, summary_line
+from dashboard.job_panel import job_panel
+from dashboard.literal import literal
+from dashboard.messages import notify_problem, show_problem
+from dashboard.routes import EXPLORE, START
+from dashboard.session import go_to, project_id
+from dashboard.uploads import Upload, other_language, readable
+from engine import jobs
+from engine.embedding.catalogue import MODELS
+from engine.progress import Progress
+from engine.projects import library
+from engine.projects.project import Project
+
+_MULTILINGUAL = next(model for model in MODELS if model.name == "multilingual")
+
+
+@dataclass
+class Intake:
+    """The files that this tab last brought in."""
+
+    uploads: list[Upload]
+    project: str | None = None  # made from them, or being made
+    problem: Exception | None = None  # why it could not be made
+
+
+def current_intake() -> Intake | None:
+    return st.session_state.get("intake")
+
+
+def take_in(uploads: list[Upload]) -> NoReturn:
+    intake = st.session_state["intake"] = Intake(uploads)
+    files = readable(uploads)
+    if files and not any(file.report.keyword_guessed for file in files) and not other_language(uploads):
+        create_project(intake)
+    st.rerun()
+
+
+def ask_before_starting(intake: Intake) -> None:
+    files = readable(intake.uploads)
+    guessed = any(file.report.keyword_guessed for file in files)
+    language = other_language(intake.uploads)
+    st.header("Check the keyword column" if guessed else "Before clustering", anchor=False)
+    if intake.problem:
+        show_problem(intake.problem)
+    if language:
+        st.info(
+            f"{literal(language)} The multilingual model groups such lists much better. "
+            f"It is a {_MULTILINGUAL.size_mb} MB download, once.",
+            icon=":material/translate:",
+        )
+    with st.container(horizontal=True):
+        if language and st.button("Use the multilingual model", type="primary"):
+            create_project(intake, _MULTILINGUAL.id)
+        if st.button(
+            "Use the English model" if language else "Cluster these keywords",
+            type="secondary" if language else "primary",
+            disabled=not files,
+        ):
+            create_project(intake)
+        st.button("Choose other files", type="tertiary", on_click=st.session_state.pop, args=("intake",))
+    preview_files(intake.uploads)
+
+
+def create_project(intake: Intake, model: str | None = None, replacing: Project | None = None) -> NoReturn:
+    """Start the job and go to its address. `replacing` is then deleted, unless it has been worked on."""
+    files = readable(intake.uploads)
+    name = replacing.name if replacing else _name([file.name for file in files])
+    folder = library.new_folder(name)
+
+    def create(progress: Progress) -> None:
+        project = Project.create(folder, files, name=name, model=model, progress=progress)
+        if (
+            replacing
+            and not replacing.history()
+            and replacing.settings.changed(weight=project.settings.weight) == project.settings
+        ):
+            stop_jobs(replacing.folder.name)
+            library.delete(replacing.folder.name)
+
+    intake.project, intake.problem = folder.name, None
+    jobs.start(job_key(CREATION, folder.name), f"Clustering {name}", create)
+    go_to(EXPLORE, folder.name)
+
+
+def wait_for_creation() -> None:
+    """While the project in the URL is being made, show the progress and stop the page."""
+    job = jobs.find(job_key(CREATION))
+    if job is None:
+        return
+    intake = current_intake()
+    if intake and intake.project != project_id():
+        intake = None
+    if job.running:
+        with st.container(key="notice", border=True):
+            st.subheader(literal(job.title), anchor=False)
+            for upload in intake.uploads if intake else ():
+                st.caption(literal(summary_line(upload)))
+            job_panel(job, CREATION)
+        st.stop()
+    jobs.forget(job_key(CREATION))
+    if job.error or job.cancelled:
+        if intake:
+            intake.project, intake.problem = None, job.error
+        elif job.error:
+            notify_problem(job.error)
+        go_to(START)
+
+
+def _name(files: list[str]) -> str:
+    first = Path(files[0]).stem
+    return first if len(files) == 1 else f"{first} and {len(files) - 1} more"

@@ -1,0 +1,22 @@
+import streamlit as st
+
+from dashboard.background import current_view
+from dashboard.explore_map import show_map
+from dashboard.explore_tables import show_cluster_table, show_keyword_table, show_selection_bar
+from dashboard.explore_toolbar import show_toolbar
+from dashboard.selection import selected
+from dashboard.session import current_project
+from dashboard.source_line import show_source_line
+
+project, view = current_project(), current_view()
+found = show_toolbar(project, view)
+chosen = selected(view)
+
+left, right = st.columns([3, 2])
+with left:
+    show_map(project, view, chosen, found)
+with right, st.container(key="tables", gap=None):
+    show_cluster_table(view, chosen, found)
+    show_selection_bar(view, chosen)
+    show_keyword_table(view, chosen, found)
+show_source_line(project)

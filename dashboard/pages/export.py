@@ -1,0 +1,11 @@
+import streamlit as st
+
+from dashboard.background import current_view
+from dashboard.exports import choose_scope, show_downloads, show_preview
+from dashboard.session import current_project
+
+view = current_view()
+with st.container(key="page"):
+    view = choose_scope(view)
+    show_downloads(current_project(), view)
+    show_preview(view)

@@ -1,0 +1,42 @@
+"""Which project this tab is on. The URL says so, and so a refresh, a bookmark or a restart returns to it."""
+
+from typing import Any, NoReturn
+
+import streamlit as st
+
+from dashboard.routes import START, Route
+from engine.projects.library import open_project
+from engine.projects.project import Project
+
+
+def project_id() -> str:
+    """Empty on the first screen."""
+    return st.query_params.get("project", "")
+
+
+def current_project() -> Project:
+    return open_project(project_id())
+
+
+def project_state() -> dict[str, Any]:
+    """This tab's memory of the current project; it is emptied when the tab moves to another."""
+    if st.session_state.get("project_state", ("", {}))[0] != project_id():
+        st.session_state["project_state"] = (project_id(), {})
+    return st.session_state.setdefault("project_state", ("", {}))[1]
+
+
+def go_to(route: Route, project: str | None = None) -> NoReturn:
+    """Open a page, on the current project unless another is named. Not for use in a callback."""
+    project_state().pop("dialog", None)
+    st.switch_page(route.script, query_params=address(route, project))
+
+
+def address(route: Route, project: str | None = None) -> dict[str, str]:
+    """The query parameters for a link to a page."""
+    return {} if route is START else {"project": project or project_id()}
+
+
+def saved_value(key: str, value: object) -> str:
+    """Make a widget show a saved setting, which another tab may have changed. Returns the widget's key."""
+    st.session_state[key] = value
+    return key
