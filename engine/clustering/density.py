@@ -11,6 +11,8 @@ from engine.progress import Progress, silent
 SELECTIONS = ("leaf", "eom")
 # scikit-learn's choice of clusters is quadratic in their number; at this size it hardly shows.
 _BATCH = 5000
+# At 2, any close pair breaks away, and large topics crumble.
+_SMALLEST_POCKET = 3
 
 
 def density_groups(
@@ -22,7 +24,7 @@ def density_groups(
     if grouping.min_samples < 1:
         raise InputError(f"The minimum of close neighbours is {grouping.min_samples}. Use 1 or more.")
     edges = _mutual_reachability(graph.edges, grouping.min_samples).at_least(threshold)
-    smallest = max(2, grouping.min_size)
+    smallest = max(_SMALLEST_POCKET, grouping.min_size)
     return in_batches(
         graph, edges, lambda batch: _dense(batch, threshold, smallest, grouping.selection), _BATCH, progress
     )
@@ -49,7 +51,7 @@ def _dense(edges: Edges, threshold: float, smallest: int, selection: str) -> np.
     components = edges.components()
     large = np.bincount(components) >= smallest
     if not large.any():
-        return np.full(edges.count, -1)
+        return components
     # scikit-learn wants one connected graph, and never picks the whole of it. So a decoy cluster is
     # added, and every component hangs from it by a link just beyond the threshold.
     decoy = edges.count + np.arange(smallest)
@@ -67,4 +69,5 @@ def _dense(edges: Edges, threshold: float, smallest: int, selection: str) -> np.
         smallest, min_samples=1, metric="precomputed", cluster_selection_method=selection, copy=False
     )
     found = model.fit_predict(matrix + matrix.T)[: edges.count]
-    return np.where(large[components], found, -1)
+    # A pair with nothing else near it is too small to search, but is plainly a group.
+    return np.where(large[components], found, found.max() + 1 + components)

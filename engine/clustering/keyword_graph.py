@@ -82,6 +82,6 @@ def in_batches(
         found = method(
             Edges(end - start, low[inside] - start, high[inside] - start, edges.similarity[inside])
         )
-        groups[order[start:end][found >= 0]] = edges.count + start + found[found >= 0]
+        groups[order[start:end][found >= 0]] = groups.max() + 1 + found[found >= 0]
         start = end
     return groups[graph.nodes]

@@ -18,7 +18,7 @@ _generator = threading.Lock()
 def leiden_groups(
     graph: KeywordGraph, threshold: float, resolution: float, progress: Progress = silent
 ) -> np.ndarray:
-    """Only neighbours at `threshold` or above are linked; a cluster's links have a density of `resolution`."""
+    """Only neighbours at `threshold` or above are linked; `resolution` is a cluster's least density."""
     if not 0 < resolution <= 1:
         raise InputError(f"The resolution is {resolution}. Use a number above 0 and up to 1.")
     edges = graph.edges.at_least(threshold)

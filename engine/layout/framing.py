@@ -24,7 +24,7 @@ def framed(points: np.ndarray, space: Space) -> np.ndarray:
     """Coordinates for every row, given `points` for the distinct ones."""
     layout = np.zeros((len(space.readable), 2), np.float32)
     if len(points):
-        layout[distinct_rows(space)] = _gathered(points)
+        layout[distinct_rows(space)] = gathered(points)
     rows = np.flatnonzero(space.readable)
     layout[rows] = layout[space.leaders[rows]] + fanned_out(space.leaders[rows])
     strangers = np.flatnonzero(~space.readable)
@@ -48,7 +48,8 @@ def patch_beside(points: np.ndarray, count: int) -> np.ndarray:
     return corner + fanned_out(np.zeros(count, int))
 
 
-def _gathered(points: np.ndarray) -> np.ndarray:
+def gathered(points: np.ndarray) -> np.ndarray:
+    """Centred, with the bulk scaled to `RADIUS` and the strays just outside it."""
     points = points - np.quantile(points, [1 - BULK, BULK], axis=0).mean(axis=0)
     distances = np.linalg.norm(points, axis=1)
     bulk = float(np.quantile(distances, BULK)) or float(distances.max()) or 1.0

@@ -16,12 +16,11 @@ SAMPLE = 5_000
 
 
 def quick_layout(space: Space) -> np.ndarray:
-    return framed(sketch(space), space)
+    return framed(sketch(space, distinct_rows(space)), space)
 
 
-def sketch(space: Space) -> np.ndarray:
-    """Unframed coordinates of the distinct rows."""
-    rows = distinct_rows(space)
+def sketch(space: Space, rows: np.ndarray) -> np.ndarray:
+    """Unframed coordinates of these rows, which are readable and distinct."""
     if not len(rows):
         return np.zeros((0, 2), np.float32)
     random = np.random.default_rng(0)
@@ -30,16 +29,31 @@ def sketch(space: Space) -> np.ndarray:
     room = _room_around(places)
     # Any two directions will do to tell apart the keywords of one landmark.
     directions = random.normal(size=(landmarks.shape[1], 2)).astype(np.float32)
-    points = np.zeros((len(space.readable), 2), np.float32)
+    nearest, offsets = np.empty(len(rows), np.int64), np.empty((len(rows), 2), np.float32)
     for block in blocks(len(rows)):
-        chunk = rows[block]
-        vectors = space.vectors[chunk]
-        nearest = (vectors @ landmarks.T).argmax(axis=1)
-        offsets = vectors @ directions - (landmarks @ directions)[nearest]
-        points[chunk] = places[nearest] + 0.8 * room * offsets
+        vectors = space.vectors[rows[block]]
+        nearest[block], offsets[block] = (vectors @ landmarks.T).argmax(axis=1), vectors @ directions
+    if len(rows) > LANDMARKS:
+        nearest = nearest[_guides(space, rows)]
+    points = np.zeros((len(space.readable), 2), np.float32)
+    points[rows] = places[nearest] + 0.8 * room * (offsets - (landmarks @ directions)[nearest])
     if len(rows) > LANDMARKS:
         _draw_together(points, rows, space.neighbours, room)
     return points[rows]
+
+
+def _guides(space: Space, rows: np.ndarray) -> np.ndarray:
+    """Where each row's chain of nearest neighbours ends. Sharing its landmark keeps a cluster in one piece."""
+    itself = np.arange(len(rows))
+    first = space.neighbours[rows, 0]
+    guides = np.searchsorted(rows, first).clip(max=len(rows) - 1)
+    guides = np.where(rows[guides] == first, guides, itself)
+    guides = np.where(
+        guides[guides] == itself, np.minimum(guides, itself), guides
+    )  # a pair that point at each other
+    for _ in range(4):  # each pass doubles the steps taken
+        guides = guides[guides]
+    return guides
 
 
 def _landmarks(sample: np.ndarray, random: np.random.Generator) -> np.ndarray:
@@ -87,12 +101,14 @@ def _room_around(places: np.ndarray) -> float:
 def _draw_together(points: np.ndarray, rows: np.ndarray, neighbours: np.ndarray, room: float) -> None:
     """Move each keyword towards its neighbours; one far across the map hardly pulls."""
     places = points.view(np.complex64)[:, 0]
+    drawn = np.zeros(len(places) + 1, bool)  # the extra one answers for padding
+    drawn[rows] = True
     for _ in range(3):
         moves = np.zeros_like(places)
         for block in blocks(len(rows)):
             chunk = rows[block]
             near = neighbours[chunk, :6]
             gaps = places[near] - places[chunk, None]
-            pulls = (near >= 0) / (1 + (np.abs(gaps) / (2 * room)) ** 2) / np.arange(1, near.shape[1] + 1)
+            pulls = drawn[near] / (1 + (np.abs(gaps) / (2 * room)) ** 2) / np.arange(1, near.shape[1] + 1)
             moves[chunk] = (pulls * gaps).sum(axis=1) / (pulls.sum(axis=1) + 0.5)
         places += moves

@@ -1,0 +1,274 @@
+"""The review queue: what in a clustering most needs a person, heaviest first.
+
+Keywords and clusters are examined by weight, a block at a time, until the queue is full, so the cost
+hardly grows with the list.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass
+from functools import cached_property
+from heapq import merge
+from itertools import islice
+
+import numpy as np
+
+from engine.clustering.arrays import blocks, distinct_pairs, listed_pairs, pair_dots
+from engine.clustering.contrasts import qualifiers, says_more
+from engine.clustering.features import Features
+from engine.clustering.hierarchy import split
+from engine.clustering.homes import Homes, find_homes
+from engine.clustering.rules import clash
+from engine.clustering.words import stem, words
+
+KINDS = ("misfit", "twins", "loose", "homeless")
+
+# The margins come from reading the queue on real keywords, and from its hit rate on the labelled sets.
+_BETTER_BY = 0.03  # a misfit's other cluster beats its own by this
+_NEAR_MISS = 0.08  # twins and the homeless fall short of the threshold by no more than this ...
+_SYNONYM = 0.5  # ... and if worded differently, are this far from the threshold to 1 against the head
+_LOOSE_GAP = 0.12  # a loose cluster's halves are this much more like themselves than like each other
+_MARKED = 0.7  # and the share of keywords that hold some word differs between them by this
+_LOOSE_SIZES = range(6, 2001)  # below, a split leaves scraps; above, trying one is slow
+_READ = 10  # members whose words stand for their cluster's
+_MOST_SPLITS = 60  # tried in one review
+_MOST_EXAMINED = 100_000  # keywords, from the heaviest
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """What accepting it does, and what the two similarities are:
+
+    | kind | accept | similarity | other_similarity |
+    | misfit | move `rows` to `other_id` | to its own cluster | to the other |
+    | homeless | move `rows` to `other_id` | NaN | to that cluster |
+    | twins | merge `other_id` (`rows`) into `cluster_id` | between them | between their heads |
+    | loose | split `cluster_id` at `split_threshold` | between its halves | within them |
+    """
+
+    kind: str
+    key: str  # the same at another threshold, so that a dismissal holds
+    weight: float  # of the keywords that would move
+    rows: np.ndarray
+    cluster_id: int | None
+    other_id: int | None
+    similarity: float
+    other_similarity: float
+    split_threshold: float | None = None
+
+
+def review(
+    features: Features,
+    labels: np.ndarray,
+    weights: np.ndarray,
+    threshold: float,
+    edited_ids: Set[int],
+    locked_ids: Set[int],
+    dismissed: Set[str],
+    limit: int = 200,
+    held_out: np.ndarray | Sequence[int] = (),
+) -> list[Finding]:
+    """`labels` are cluster ids, -1 for unclustered and -2 for excluded or hidden.
+
+    Nothing leaves an edited cluster or enters a locked one, and rows that the analyst unclustered
+    (`held_out`) are offered no home.
+    """
+    labels = np.array(labels)
+    labels[np.asarray(held_out, np.int64)] = -2
+    labels[~features.readable] = -2
+    homes = find_homes(features, labels)
+    if not len(homes.ids):
+        return []
+    locked = np.isin(homes.ids, list(locked_ids))
+    settled = locked | np.isin(homes.ids, list(edited_ids))
+    audit = _Audit(
+        homes, labels, np.nan_to_num(np.asarray(weights, float)), threshold, settled, locked, dismissed
+    )
+    findings = merge(audit.twins(), audit.loose(), audit.strays(), key=lambda finding: -finding.weight)
+    return list(islice((finding for finding in findings if finding.key not in dismissed), limit))
+
+
+@dataclass(frozen=True, eq=False)
+class _Audit:
+    """Each search yields its findings heaviest first, and works only as far as it is read."""
+
+    homes: Homes
+    labels: np.ndarray
+    weights: np.ndarray
+    threshold: float
+    settled: np.ndarray  # by cluster: edited or locked
+    locked: np.ndarray
+    dismissed: Set[str]
+
+    def strays(self) -> Iterator[Finding]:
+        """Keywords that fit another cluster better, and unclustered ones with a likely home."""
+        homes, features = self.homes, self.homes.features
+        rows = np.flatnonzero(np.where(self.labels >= 0, ~self.settled[homes.places], self.labels == -1))
+        rows = rows[np.argsort(-self.weights[rows], kind="stable")][:_MOST_EXAMINED]
+        for block in blocks(len(rows)):
+            chunk = rows[block]
+            offers = homes.offers(chunk, np.column_stack([chunk, features.neighbours[chunk]]))
+            own = offers.clusters == homes.places[offers.rows]
+            others = homes.sizes[offers.clusters[own]] - 1
+            fit = (offers.similarity[own] * (others + 1) - 1) / np.where(others, others, np.nan)
+            at_home = dict(zip(offers.rows[own].tolist(), fit.tolist(), strict=True))
+            open_ = ~own & ~self.locked[offers.clusters] & (offers.similarity >= self.threshold - _NEAR_MISS)
+            open_ &= homes.sizes[offers.clusters] < self._most
+            open_ &= ~clash(features.marks[offers.rows], homes.marks[offers.clusters])
+            best = np.flatnonzero(open_)
+            best = best[np.diff(offers.rows[best], prepend=-1) != 0]
+            best = best[self._head_similarity(offers.rows[best], offers.clusters[best]) >= self.threshold]
+            for offer in best[np.lexsort((-offers.similarity[best], -self.weights[offers.rows[best]]))]:
+                row = int(offers.rows[offer])
+                if found := self._stray(
+                    row, offers.clusters[offer], at_home.get(row, np.nan), float(offers.similarity[offer])
+                ):
+                    yield found
+
+    def _stray(self, row: int, place: int, present: float, similarity: float) -> Finding | None:
+        if not self._same_qualifiers(row, self._heads[place]):
+            return None
+        other, weight, rows = int(self.homes.ids[place]), float(self.weights[row]), np.array([row])
+        own = self.homes.places[row]
+        if own < 0:
+            if self._says_more(row, place) and not self._is_rewording(row, [row], place):
+                return None
+            return Finding("homeless", f"homeless:{row}", weight, rows, None, other, np.nan, similarity)
+        if not similarity >= max(present + _BETTER_BY, self.threshold):
+            return None
+        to_own, to_other = self._head_similarity(np.array([row, row]), np.array([own, place]))
+        if to_own >= to_other:  # so a head never leaves the cluster that it names
+            return None
+        return Finding(
+            "misfit", f"misfit:{row}", weight, rows, int(self.labels[row]), other, present, similarity
+        )
+
+    def twins(self) -> Iterator[Finding]:
+        homes = self.homes
+        rows = np.flatnonzero(homes.places >= 0)
+        near = homes.features.neighbours[rows, :5]
+        lines, near = listed_pairs(np.where(near >= 0, homes.places[near], -1))
+        a, b = distinct_pairs(homes.places[rows[lines]], near)
+        allowed = ~self.settled[a] & ~self.settled[b] & (homes.sizes[a] + homes.sizes[b] <= self._most)
+        allowed &= ~clash(homes.marks[a], homes.marks[b])
+        a, b = a[allowed], b[allowed]
+        a, b = np.where(self._totals[a] >= self._totals[b], (a, b), (b, a))
+        between = pair_dots(homes.means, a, b)
+        pairs = np.flatnonzero(between >= self.threshold - _NEAR_MISS)
+        pairs = pairs[np.lexsort((-between[pairs], -self._totals[b[pairs]]))]
+        offered = set()
+        for block in blocks(len(pairs)):
+            chunk = pairs[block]
+            heads = self._head_similarity(self._heads[b[chunk]], a[chunk])
+            for pair, similarity in zip(chunk, heads.tolist(), strict=True):
+                if similarity < self.threshold or b[pair] in offered:
+                    continue
+                if self._are_twins(a[pair], b[pair]):
+                    offered.add(b[pair])  # one question about a cluster is enough
+                    heavier, lighter = int(homes.ids[a[pair]]), int(homes.ids[b[pair]])
+                    key = f"twins:{min(heavier, lighter)}:{max(heavier, lighter)}"
+                    weight, rows = float(self._totals[b[pair]]), self._members(b[pair])
+                    yield Finding(
+                        "twins", key, weight, rows, heavier, lighter, float(between[pair]), similarity
+                    )
+
+    def loose(self) -> Iterator[Finding]:
+        """Clusters that are really two: a tighter threshold parts them into sizeable, tight pieces."""
+        homes = self.homes
+        sized = (homes.sizes >= _LOOSE_SIZES.start) & (homes.sizes < _LOOSE_SIZES.stop)
+        places = np.flatnonzero(sized & ~self.settled & (self._cohesion < self.threshold + _LOOSE_GAP))
+        places = places[np.argsort(-self._totals[places], kind="stable")]
+        wanted = (place for place in places if f"loose:{homes.ids[place]}" not in self.dismissed)
+        findings = filter(None, map(self._halves, islice(wanted, _MOST_SPLITS)))
+        yield from sorted(findings, key=lambda finding: -finding.weight)
+
+    def _halves(self, place: int) -> Finding | None:
+        from scipy.cluster.hierarchy import fcluster, linkage
+
+        rows = self._members(place)
+        vectors = self.homes.features.take(rows)
+        similarities = vectors @ vectors.T
+        upper = np.triu_indices(len(rows), 1)
+        parts = fcluster(linkage(np.maximum(1 - similarities[upper], 0), "average"), 2, "maxclust")
+        together = parts[upper[0]] == parts[upper[1]]
+        if together.all() or np.bincount(parts)[1:].min() < max(3, len(rows) / 5):
+            return None
+        between, within = (
+            float(similarities[upper][~together].mean()),
+            float(similarities[upper][together].mean()),
+        )
+        if within - between < _LOOSE_GAP or not self._worded_apart(rows, parts == 1):
+            return None
+        threshold = round(between + 0.015, 2)
+        parts = split(self.homes.features, rows, threshold)  # what accepting would really do
+        if not parts.any():
+            return None
+        totals, cluster = np.bincount(parts, self.weights[rows]), int(self.homes.ids[place])
+        weight = float(totals.sum() - totals.max())
+        return Finding("loose", f"loose:{cluster}", weight, rows, cluster, None, between, within, threshold)
+
+    def _worded_apart(self, rows: np.ndarray, first: np.ndarray) -> bool:
+        """Whether some word marks one half off, so that it is not "womens socks" against "women's socks"."""
+        held = [set(map(stem, words(self.homes.features.texts[row]))) for row in rows]
+        shares: Counter[str] = Counter()
+        for stems, share in zip(held, np.where(first, 1 / first.sum(), -1 / (~first).sum()), strict=True):
+            shares.update(dict.fromkeys(stems, share))
+        return any(abs(share) >= _MARKED for share in shares.values())
+
+    def _are_twins(self, place: int, other: int) -> bool:
+        head, other_head = self._heads[place], self._heads[other]
+        if not self._same_qualifiers(head, other_head):
+            return False
+        if self._says_more(head, other):
+            return self._is_rewording(head, self._members(place), other)
+        return not self._says_more(other_head, place)
+
+    def _is_rewording(self, row: int, company: Iterable[int], place: int) -> bool:
+        """One word swapped for its like. A word merely added ("ground pork" to "pork") makes a narrower page."""
+        texts = self.homes.features.texts
+        similarity = self._head_similarity(np.array([row]), np.array([place]))[0]
+        swapped = says_more(texts[self._heads[place]], (texts[member] for member in islice(company, _READ)))
+        return swapped and similarity >= self.threshold + _SYNONYM * (1 - self.threshold)
+
+    def _says_more(self, row: int, place: int) -> bool:
+        texts = self.homes.features.texts
+        return says_more(texts[row], (texts[member] for member in self._members(place)[:_READ]))
+
+    def _same_qualifiers(self, row: int, other: int) -> bool:
+        texts = self.homes.features.texts
+        return qualifiers(texts[row]) == qualifiers(texts[other])
+
+    def _head_similarity(self, rows: np.ndarray, places: np.ndarray) -> np.ndarray:
+        return np.vecdot(self.homes.features.take(rows), self.homes.features.take(self._heads[places]))
+
+    def _members(self, place: int) -> np.ndarray:
+        """Heaviest first."""
+        order, starts = self._roll
+        return order[starts[place] : starts[place + 1]]
+
+    @cached_property
+    def _roll(self) -> tuple[np.ndarray, np.ndarray]:
+        """Rows by cluster, then weight, then brevity, and where each cluster starts."""
+        places = self.homes.places
+        lengths = np.fromiter(map(len, self.homes.features.texts), np.int32, len(places))
+        order = np.lexsort((lengths, -self.weights, places))
+        return order, np.searchsorted(places[order], np.arange(len(self.homes.ids) + 1))
+
+    @cached_property
+    def _heads(self) -> np.ndarray:
+        order, starts = self._roll
+        return order[starts[:-1]]
+
+    @property
+    def _most(self) -> int:
+        return self.homes.features.similarity.max_size or len(self.labels)
+
+    @cached_property
+    def _totals(self) -> np.ndarray:
+        return np.bincount(self.homes.places + 1, self.weights)[1:]
+
+    @cached_property
+    def _cohesion(self) -> np.ndarray:
+        """The mean similarity of each cluster's members to one another."""
+        sizes, means = self.homes.sizes, self.homes.means
+        return np.where(sizes > 1, (np.vecdot(means, means) * sizes - 1) / np.maximum(sizes - 1, 1), 1)
