@@ -32,8 +32,8 @@ class Grouping:
     threshold: float | None = None  # None is the model's default
     min_size: int = 2
     attach_leftovers: bool = False
-    resolution: float = 0.05  # leiden
+    resolution: float = 0.25  # leiden
     min_samples: int = 1  # hdbscan
-    selection: str = "leaf"  # hdbscan: "leaf" for many small clusters, "eom" for fewer and broader
+    selection: str = "eom"  # hdbscan: "leaf" for many small clusters, "eom" for fewer and broader
     shared_urls: int = 3  # serp
     linkage: str = "soft"  # serp: "soft" shares URLs with the head keyword, "hard" with every member
