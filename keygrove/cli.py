@@ -181,7 +181,7 @@ def main() -> None:
         say(" ".join(str(refusal).splitlines()))
         code = 2
     except typer.TyperException as mistake:
-        say(f"{mistake.format_message()} See keygrove --help.")
+        say(f"{mistake.format_message().rstrip('.')}. See keygrove --help.")
         code = 2
     except typer.Abort:
         code = 130

@@ -1,7 +1,7 @@
 """`keygrove cluster`: files in, sheets out."""
 
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,14 @@ from engine.embedding.language import not_english
 from engine.errors import InputError
 from engine.importing.reading import ReadOptions
 from engine.importing.report import counted
+from engine.importing.table import KeywordFile
 from engine.projects import outputs
 from engine.projects.project import Project
 from engine.projects.settings import Settings
 from engine.projects.store import DATABASE
 from keygrove.inputs import read_files
 from keygrove.options import settings_changes, with_options
-from keygrove.terminal import progress_bar, say
+from keygrove.terminal import progress_bar, remarks, say
 
 
 def cluster_files(
@@ -35,27 +36,19 @@ def cluster_files(
     for target, _ in targets:
         if any(target.exists() and path.exists() and target.samefile(path) for path in paths):
             raise InputError(f"{target} is one of the files to read. Name another file to write.")
-    model = with_options(Settings(), options).model
+    english = not exists and with_options(Settings(), options).model == DEFAULT_MODEL
     files, refusals = read_files(paths, reading) if paths or not exists else ([], [])
-    for refusal in refusals:
-        say(f"Left out: {refusal}")
-    for file in files:
-        say(f"{file.name}: {file.report.summary()}")
-        if file.report.keyword_guessed:
-            say(f"Took “{file.report.columns['keyword']}” for the keywords; --column can change that.")
-        foreign = (
-            not exists and model == DEFAULT_MODEL and not_english(file.table.keywords["keyword"].tolist())
-        )
-        if foreign:
-            say(f"{foreign} Try --model multilingual.")
 
     with ExitStack() as stack:
+        remark = stack.enter_context(remarks())
+        for line in _introduction(files, refusals, english):
+            remark(line)
         progress = stack.enter_context(progress_bar())
         folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
         if exists:
             project = Project.open(folder)
             if files:
-                say(project.add(files, new_period, progress).summary())
+                remark(project.add(files, new_period, progress).summary())
             project.apply(with_options(project.settings, options), progress)
         else:
             project = Project.create(
@@ -73,3 +66,16 @@ def cluster_files(
         f"{counted(int((view.labels > -2).sum()), 'keyword')} in {counted(len(view.clusters), 'cluster')}, "
         f"{(view.labels == -1).sum():,} unclustered. Wrote {', '.join(str(target) for target, _ in targets)}."
     )
+
+
+def _introduction(
+    files: Sequence[KeywordFile], refusals: Sequence[InputError], english: bool
+) -> Iterator[str]:
+    for refusal in refusals:
+        yield f"Left out: {refusal}"
+    for file in files:
+        yield f"{file.name}: {file.report.summary()}"
+        if file.report.keyword_guessed:
+            yield f"Took “{file.report.columns['keyword']}” for the keywords; --column can change that."
+        if english and (foreign := not_english(file.table.keywords["keyword"].tolist())):
+            yield f"{foreign} Try --model multilingual."

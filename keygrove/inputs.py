@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -12,7 +13,7 @@ from engine.importing.reading import ReadOptions, read_frame, read_path
 from engine.importing.table import KeywordFile
 
 PathLike = str | os.PathLike[str]
-Files = PathLike | pd.DataFrame | Iterable[PathLike | pd.DataFrame]
+Files: TypeAlias = PathLike | pd.DataFrame | Iterable[PathLike | pd.DataFrame]
 Columns = Mapping[str, str | None]
 
 
@@ -30,7 +31,7 @@ def read(
 def read_files(given: Files, options: ReadOptions) -> tuple[list[KeywordFile], list[InputError]]:
     """Those that open, and why the rest do not. A mistyped name, or no readable file at all, is refused."""
     single = isinstance(given, str | os.PathLike | pd.DataFrame) or not isinstance(given, Iterable)
-    sources = [given] if single else list(given)  # type: ignore[arg-type]
+    sources = [given] if single else list(given)
     if not sources:
         raise InputError("No files were given.")
     for source in sources:
@@ -41,7 +42,7 @@ def read_files(given: Files, options: ReadOptions) -> tuple[list[KeywordFile], l
         if isinstance(source, pd.DataFrame):
             files.append(read_frame(source))
             continue
-        path = Path(source).expanduser()  # type: ignore[arg-type]
+        path = Path(source).expanduser()
         try:
             files.append(read_path(path, options))
         except InputError as refusal:

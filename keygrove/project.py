@@ -244,5 +244,5 @@ def _cluster(given: Any) -> Cluster:
         return given
     # An id read back from a CSV is a float, because the column has blanks.
     if isinstance(given, Real) and not isinstance(given, bool) and math.isfinite(given) and given % 1 == 0:
-        return math.floor(given)
+        return int(float(given))
     raise InputError(f"{given!r} is neither a cluster's id nor a name.")

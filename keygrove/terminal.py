@@ -1,7 +1,7 @@
 """Progress and messages on the command line. They go to standard error; results go to standard output."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
@@ -13,6 +13,15 @@ from engine.progress import Progress
 
 def say(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+@contextmanager
+def remarks() -> Iterator[Callable[[str], None]]:
+    """A person sees them at once. A log gets them on success, so that a refusal stays its one line."""
+    held: list[str] = []
+    yield say if sys.stderr.isatty() else held.append
+    for message in held:
+        say(message)
 
 
 @contextmanager

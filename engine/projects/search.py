@@ -29,7 +29,7 @@ def search(view: View, query: str, limit: int, default_threshold: float) -> pd.D
         embedder = get_embedder(view.settings.model, view.settings.backend)
         if embedder.model.tokeniser.is_readable(embedder.model.encode([key])[0]):
             vector = embedder.embed([key], cache=False, urgent=True)[0]
-            hidden = np.count_nonzero(view.labels == EXCLUDED)
+            hidden = int(np.count_nonzero(view.labels == EXCLUDED))
             near, similarities = view.features.space.nearest(vector, limit + len(rows) + hidden)
             floor = max(_FLOOR * default_threshold, similarities.max(initial=0) - _BEHIND_BEST)
             wanted = (similarities >= floor) & ~by_text[near] & (view.labels[near] != EXCLUDED)

@@ -54,7 +54,7 @@ class Settings:
                 whole = changes.pop(part)
                 if not isinstance(whole, kind):
                     raise InputError(_unknown(part))
-                changes = asdict(whole) | changes
+                changes = vars(whole) | changes
         values = {name: _checked(name, value) for name, value in changes.items()}
         for part, kind in _PARTS.items():
             own = {each.name: values.pop(each.name) for each in fields(kind) if each.name in values}

@@ -37,6 +37,7 @@ from engine.projects.store import State, Store
 from engine.projects.terms import holding
 from engine.projects.view import View
 
+_TREE = np.dtype([("order", "<i4"), ("joins", "<i2")])
 _STORED_TREES = 8  # six bytes a keyword each
 
 
@@ -190,7 +191,7 @@ class Stages:
                 return Hierarchy(stored["order"].copy(), stored["joins"].copy())
             tree = build_hierarchy(self.features(state, settings, progress), progress)
             with self._store.writing() as writer:
-                writer.array(name, np.rec.fromarrays([tree.order, tree.joins], names="order,joins"))
+                writer.array(name, np.rec.fromarrays([tree.order, tree.joins], _TREE))
                 writer.keep_latest_arrays("tree/", _STORED_TREES)
             return tree
 

@@ -118,7 +118,7 @@ class Store:
     def history(self) -> list[StoredEdit]:
         with self.reading() as db:
             rows = db.execute("SELECT number, made, summary, automatic, undone FROM edits ORDER BY number")
-            return [StoredEdit(*row[:3], bool(row[3]), bool(row[4])) for row in rows]
+            return [StoredEdit(row[0], row[1], row[2], bool(row[3]), bool(row[4])) for row in rows]
 
     def steps(self, numbers: Sequence[int]) -> list[dict[str, Any]]:
         wanted = set(numbers)

@@ -1,0 +1,101 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import keygrove
+from keygrove.cli import main
+from tests.projects.lists import BREAD, VOLUMES, members, write_list
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_list(tmp_path / "list.csv")
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["keygrove", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return (ending.value.code or 0, *capsys.readouterr())
+
+    return run
+
+
+def test_cluster_writes_the_same_keywords_to_each_output(run):
+    code, out, _ = run("cluster", "list.csv", "-o", "out.csv", "-o", "OUT.XLSX", "--min-size", 4)
+    assert (code, out) == (0, "12 keywords in 1 cluster, 8 unclustered. Wrote out.csv, OUT.XLSX.\n")
+    for sheet in (pd.read_csv("out.csv"), pd.read_excel("OUT.XLSX", "Keywords", engine="openpyxl")):
+        assert sorted(sheet["keyword"]) == sorted(VOLUMES)
+        assert members(sheet) == {"banana bread recipe": set(BREAD)}
+
+
+def test_a_project_keeps_settings_and_edits_between_runs(run, tmp_path):
+    run("cluster", "list.csv", "-o", "out.csv", "--project", "p", "--threshold", 1)
+    keygrove.Project.open("p").move(list(BREAD), to="Baking")
+    write_list(tmp_path / "next.csv", {"hiking boots": 5})
+    code, _, err = run("cluster", "next.csv", "-o", "out.csv", "--project", "p", "--set", "drop_terms=easy")
+    assert (code, "Added 1 new keyword" in err) == (0, True)
+    assert members(pd.read_csv("out.csv")) == {"Baking": set(BREAD) - {"easy banana bread recipe"}}
+
+
+def test_one_bad_file_is_named_and_the_rest_are_clustered(run):
+    Path("bad.csv").write_bytes(b"%PDF-1.7\n")
+    code, _, err = run("cluster", "bad.csv", "list.csv", "-o", "out.csv")
+    assert (code, len(pd.read_csv("out.csv"))) == (0, len(VOLUMES))
+    assert err.startswith("Left out: bad.csv")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("cluster missing.csv list.csv -o out.csv", "missing.csv"),
+        ("cluster list.csv", "-o"),
+        ("cluster -o out.csv", "No files"),
+        ("cluster list.csv -o out.pdf", ".xlsx"),
+        ("cluster list.csv -o nowhere/out.csv", "no folder"),
+        ("cluster list.csv -o list.csv", "files to read"),
+        ("cluster list.csv -o out.csv --threshold 7", "from 0 to 1"),
+        ("cluster list.csv -o out.csv --threshold high", "--threshold"),
+        ("cluster list.csv -o out.csv --method magic", "leiden"),
+        ("cluster list.csv -o out.csv --model ./none", "none"),
+        ("cluster list.csv -o out.csv --column keyword=Query", "Query"),
+        ("inspect missing.csv", "missing.csv"),
+    ],
+)
+def test_a_refusal_is_one_line_and_exit_2(run, arguments, cause):
+    code, out, err = run(*arguments.split())
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+    assert not Path("out.csv").exists()
+
+
+def test_inspect_takes_the_reading_flags(run):
+    Path("odd.csv").write_bytes("Fráze;Poznámka\nčervené ponožky;a\nžlutý kůň;b\n".encode("cp1250"))
+    code, out, _ = run("inspect", "odd.csv", "--encoding", "cp1250", "--column", "keyword=Fráze")
+    assert (code, "2 keywords" in out, "keyword: Fráze" in out) == (0, True, True)
+
+
+def test_every_example_export_is_read_or_refused_as_expected(run, shared):
+    for name, expected in json.loads((shared / "shapes/expected.json").read_text("utf-8"))["files"].items():
+        code, _, err = run("cluster", shared / "shapes" / name, "-o", "out.csv", "-o", "out.xlsx")
+        if "refuse" in expected:
+            assert (code, expected["refuse"].lower() in err.lower()) == (2, True), name
+            continue
+        assert code == 0, err
+        assert keygrove.read(shared / "shapes" / name)["keyword"].tolist() == expected["keywords"]
+        for output in ("out.csv", "out.xlsx"):
+            assert sorted(keygrove.read(output)["keyword"]) == sorted(expected["keywords"]), name
+
+
+def test_the_engine_and_the_command_line_need_neither_streamlit_nor_pytorch(tmp_path):
+    script = (
+        "import sys, keygrove\n"
+        "keygrove.Project.create(sys.argv[1], sys.argv[2]).export(sys.argv[1] + '.xlsx')\n"
+        "print(sorted({'streamlit', 'dashboard', 'torch'} & set(sys.modules)))"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "p", write_list(tmp_path / "list.csv")]
+    assert subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True) == "[]\n"

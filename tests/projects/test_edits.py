@@ -1,0 +1,149 @@
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import keygrove
+from tests.projects.lists import BREAD, LOANS, SOCKS, VOLUMES, by_keyword, members, write_list
+
+BREAD_NAME, SOCKS_NAME, LOANS_NAME = (next(iter(group)) for group in (BREAD, SOCKS, LOANS))
+VOLCANO = "volcano eruption iceland"
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"threshold": 0.3}, {"threshold": 1.0}, {"min_size": 9}, {"method": "leiden"}]
+)
+def test_an_edited_cluster_holds_its_members_under_any_settings(project, options):
+    cluster = project.move("Volcano  Eruption ICELAND", to=SOCKS_NAME)
+    sheet = keygrove.Project.open(project.folder).clusters(**options)
+    assert members(sheet)[SOCKS_NAME] == {*SOCKS, VOLCANO}
+    assert by_keyword(sheet, "cluster_id")[VOLCANO] == cluster
+
+
+def test_the_slider_still_moves_the_rest(project):
+    project.move([VOLCANO], to="Nature")
+    assert members(project.clusters(threshold=1.0)) == {"Nature": {VOLCANO}}
+
+
+def test_an_id_is_taken_from_the_clusters_last_looked_at(project):
+    cluster = by_keyword(project.clusters(threshold=1.0, min_size=1), "cluster_id")["wool socks for men"]
+    project.move([VOLCANO], to=float(cluster))
+    assert members(project.clusters())["wool socks for men"] == {"wool socks for men", VOLCANO}
+
+
+def test_moving_a_head_away_leaves_two_clusters_with_their_own_ids(project):
+    project.move([BREAD_NAME], to="Classics")
+    sheet = project.clusters()
+    assert members(sheet)["easy banana bread recipe"] == set(BREAD) - {BREAD_NAME}
+    assert sheet["cluster_id"].nunique() == 4
+
+
+def test_merge_keeps_every_note(project):
+    project.annotate(SOCKS_NAME, note="for winter", target_url="/socks")
+    project.annotate(LOANS_NAME, note="check rates", target_url="/loans", status="To do")
+    project.merge([SOCKS_NAME, LOANS_NAME], name="Odd couple")
+    merged = project.summary().set_index("cluster").loc["Odd couple"]
+    assert (merged["keywords"], merged["target_url"], merged["status"]) == (6, "/socks", "To do")
+    assert merged["note"] == "for winter; check rates; Also targeted /loans"
+    assert by_keyword(project.clusters(), "target_url")["auto loan calculator"] == "/socks"
+
+
+def test_split_reclusters_one_cluster_at_its_own_threshold(project):
+    cluster = project.make_cluster([*BREAD, *SOCKS, VOLCANO], "Everything")
+    assert project.split(cluster, 0.7) == cluster
+    sheet = project.clusters(threshold=0.2)
+    assert members(sheet)["Everything"] == set(BREAD)
+    assert members(sheet)[SOCKS_NAME] == set(SOCKS)
+    assert by_keyword(sheet, "unclustered_because")[VOLCANO] == "Taken out by hand"
+    with pytest.raises(keygrove.InputError, match="stays whole"):
+        project.split(cluster, 0.3)
+
+
+def test_a_lock_refuses_changes_and_unlocking_gives_the_cluster_back(project):
+    project.lock(SOCKS_NAME)
+    assert members(project.clusters(threshold=1.0)) == {SOCKS_NAME: set(SOCKS)}
+    for keyword, to in ((VOLCANO, SOCKS_NAME), ("wool socks for men", "Other")):
+        with pytest.raises(keygrove.InputError, match="locked"):
+            project.move(keyword, to=to)
+    project.unlock(SOCKS_NAME)
+    assert members(project.clusters(threshold=1.0)) == {}
+
+
+def test_an_excluded_term_matches_whole_words_and_can_be_restored(project):
+    project.rename(SOCKS_NAME, "Socks")
+    project.exclude(term="MEN")
+    sheet = project.clusters()
+    assert sheet.loc[sheet["unclustered_because"] == "Excluded", "keyword"].tolist() == ["wool socks for men"]
+    assert project.summary().set_index("cluster")["volume"]["Socks"] == 2300
+    project.restore(term="men")
+    assert members(project.clusters())["Socks"] == set(SOCKS)
+
+
+def test_undo_and_redo_walk_a_readable_history(project):
+    before = project.clusters()
+    project.rename(BREAD_NAME, "Baking")
+    project.move([VOLCANO, "how to tune a ukulele"], to="baking")
+    after = project.clusters()
+    assert project.history()["edit"].tolist() == [
+        "Renamed “banana bread recipe” to “Baking”",
+        "Moved “volcano eruption iceland” and 1 more keyword to “Baking”",
+    ]
+    assert [project.undo() is None for _ in range(3)] == [False, False, True]
+    pd.testing.assert_frame_equal(project.clusters(), before)
+    project.redo(), project.redo()
+    pd.testing.assert_frame_equal(project.clusters(), after)
+    project.undo()
+    project.exclude(VOLCANO)
+    assert project.redo() is None
+
+
+@pytest.mark.parametrize(
+    ("keywords", "to", "cause"),
+    [
+        ([VOLCANO, "not here"], "Nature", "“not here” is not a keyword"),
+        ([VOLCANO], 9999, "id 9999"),
+        ([VOLCANO], "  ", "name is empty"),
+        ([VOLCANO], pd.NA, "neither"),
+        ([], "Nature", "No keywords"),
+    ],
+)
+def test_a_refused_edit_changes_nothing(project, keywords, to, cause):
+    with pytest.raises(keygrove.InputError, match=cause):
+        project.move(keywords, to=to)
+    assert project.history().empty
+
+
+KEYWORDS = st.lists(st.sampled_from(list(VOLUMES)), min_size=1, max_size=4)
+NAMES = st.sampled_from(["A", "B", BREAD_NAME, SOCKS_NAME, LOANS_NAME])
+EDITS = st.one_of(
+    st.tuples(st.just("move"), KEYWORDS, NAMES),
+    st.tuples(st.sampled_from(["make_cluster", "uncluster", "release", "exclude", "restore"]), KEYWORDS),
+    st.tuples(st.sampled_from(["lock", "unlock"]), NAMES),
+    st.tuples(st.just("rename"), NAMES, NAMES),
+    st.tuples(st.just("merge"), st.lists(NAMES, min_size=2, max_size=2)),
+    st.tuples(st.just("split"), NAMES, st.sampled_from([0.7, 0.95])),
+)
+
+
+def test_any_run_of_edits_keeps_every_keyword_once_and_undoes_exactly(tmp_path):
+    project = keygrove.Project.create(tmp_path / "p", write_list(tmp_path / "list.csv"))
+
+    @settings(max_examples=25)
+    @given(st.lists(EDITS, min_size=3, max_size=7))
+    def check(edits):
+        sheets = [project.clusters()]
+        for verb, *arguments in edits:
+            try:
+                getattr(project, verb)(*arguments)
+            except keygrove.InputError:
+                continue
+            sheets.append(sheet := project.clusters())
+            assert sorted(sheet["keyword"]) == sorted(VOLUMES)
+            assert sheet.groupby("cluster_id")["cluster"].nunique().eq(1).all()
+            if verb in ("move", "make_cluster"):
+                assert by_keyword(sheet, "cluster_id")[arguments[0]].nunique(dropna=False) == 1
+        for sheet in reversed(sheets[:-1]):
+            project.undo()
+            pd.testing.assert_frame_equal(project.clusters(), sheet)
+
+    check()

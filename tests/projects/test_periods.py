@@ -1,0 +1,120 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import keygrove
+from engine.embedding.embedder import get_embedder
+from engine.errors import Cancelled
+from engine.importing.reading import read_path
+from engine.projects.project import Project
+from tests.projects.lists import BREAD, LOANS, SOCKS, VOLUMES, by_keyword, members, write_list
+
+NEW = {
+    "a banana bread recipe": 50_000,
+    "wool socks mens": 100,
+    "cheap flights to rome": 900,
+    "rome flights cheap": 80,
+}
+FEBRUARY = BREAD | {"banana bread recipe": 9500} | SOCKS | NEW
+
+
+@pytest.fixture
+def february(tmp_path):
+    return write_list(tmp_path / "february.csv", FEBRUARY)
+
+
+def test_periods_never_sum_and_absent_keywords_stay_marked(project, february):
+    assert project.add(february) == len(NEW)
+    sheet = project.clusters()
+    assert by_keyword(sheet, "volume").to_dict() == VOLUMES | FEBRUARY
+    presence = {name: set(part["keyword"]) for name, part in sheet.groupby("presence")}
+    assert presence == {"new": set(NEW), "kept": {*BREAD, *SOCKS}, "absent": set(VOLUMES) - set(FEBRUARY)}
+    summary = project.summary().set_index("cluster")
+    assert summary["volume_change"].to_dict() == {
+        "banana bread recipe": 50_500,
+        "mens wool socks": 100,
+        "car loan calculator": 0,
+        "cheap flights to rome": 980,
+    }
+    assert summary.index[summary["new"]].tolist() == ["cheap flights to rome"]
+
+
+def console(path, rows):
+    pd.DataFrame(rows, columns=["Top queries", "Clicks", "Impressions", "Position"]).to_csv(path, index=False)
+    return path
+
+
+def test_clicks_sum_within_a_period_and_are_compared_across_periods(tmp_path):
+    first = console(tmp_path / "1.csv", [("wool socks", 10, 100, 8), ("woolen socks", 5, 300, 4)])
+    project = keygrove.Project.create(tmp_path / "p", first)
+    project.add(console(tmp_path / "2.csv", [("wool socks", 20, 100, 2)]))
+    project.add(console(tmp_path / "3.csv", [("wool socks", 1, 100, 4)]), new_period=False)
+    cluster = project.summary().iloc[0]
+    assert (cluster["clicks"], cluster["clicks_change"], cluster["impressions_change"]) == (21, 6, -200)
+    assert (cluster["position"], cluster["position_change"]) == (3, -2)
+
+
+def test_a_period_without_a_column_leaves_it_as_it_was(project, tmp_path):
+    project.add(console(tmp_path / "console.csv", [("mens wool socks", 3, 50, 7)]))
+    assert by_keyword(project.clusters(), "volume").to_dict() == VOLUMES
+    assert "volume_change" not in project.summary()
+
+
+@pytest.mark.parametrize("new_period", [True, False])
+def test_adding_the_same_file_twice_changes_nothing(project, february, tmp_path, new_period):
+    project.add(february)
+    before = project.clusters()
+    assert project.add(february.rename(tmp_path / "february (1).csv"), new_period=new_period) == 0
+    pd.testing.assert_frame_equal(project.clusters(), before)
+
+
+def test_ids_names_and_the_layout_hold_though_a_heavier_keyword_arrives(project, february):
+    before = project.clusters().set_index("keyword")[["cluster_id", "cluster"]]
+    layout = Project.open(project.folder).layout()
+    project.add(february)
+    after = keygrove.Project.open(project.folder).clusters().set_index("keyword")[["cluster_id", "cluster"]]
+    pd.testing.assert_frame_equal(after.loc[before.index], before)
+    assert after["cluster"]["a banana bread recipe"] == "banana bread recipe"
+    extended = Project.open(project.folder).layout()
+    assert len(extended) == len(after)
+    np.testing.assert_array_equal(extended[: len(layout)], layout)
+
+
+def test_only_new_keywords_are_embedded(project, february):
+    def looked_up():
+        statistics = get_embedder().statistics()
+        return statistics.cache_hits + statistics.cache_misses
+
+    before = looked_up()
+    project.add(february)
+    project.clusters()
+    assert looked_up() - before == len(NEW)
+
+
+def test_new_keywords_join_edited_clusters_but_not_locked_ones(project, february):
+    project.lock("mens wool socks")
+    project.exclude(term="rome")
+    project.merge(["banana bread recipe", "car loan calculator"], name="Mixed")
+    project.add(february)
+    sheet = project.clusters(threshold=1.0)
+    assert members(sheet) == {
+        "Mixed": {*BREAD, *LOANS, "a banana bread recipe"},
+        "mens wool socks": set(SOCKS),
+    }
+    assert by_keyword(sheet, "unclustered_because")["rome flights cheap"] == "Excluded"
+
+    assert project.undo().startswith("Merged")
+    assert members(project.clusters())["banana bread recipe"] == {*BREAD, "a banana bread recipe"}
+
+
+def test_a_cancelled_add_leaves_the_project_as_it_was(project, february):
+    before = project.clusters()
+
+    def cancel_when_embedding(stage, done=0, total=0):
+        if stage.startswith("Embedding"):
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        Project.open(project.folder).add([read_path(february)], progress=cancel_when_embedding)
+    pd.testing.assert_frame_equal(keygrove.Project.open(project.folder).clusters(), before)
+    assert project.add(february) == len(NEW)
