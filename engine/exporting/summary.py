@@ -42,7 +42,7 @@ def summary_sheet(
     return Sheet(
         "Summary",
         pd.DataFrame(rows, columns=["Section", "Item", "Figure", "Detail"], dtype=object),
-        formats={"Figure": "#,##0", "Detail": "  @"},
+        formats={"Figure": "#,##0_W_W"},
         widths={"Section": 18, "Item": 44, "Figure": 14, "Detail": 110},
         title=f"Keyword plan: {view.name}",
         note=f"Made with Keygrove on {date.today():%d %B %Y}.{whole}",
@@ -75,7 +75,7 @@ def _plan_lines(view: View, plan: ContentPlan) -> Iterator[Line]:
         f"One for each cluster, and {lone:,} for a single keyword" if lone else None,
     )
     for intent, pages in plan.pages.groupby("intent")["intent_inferred"]:
-        inferred = f"{pages.sum():,} inferred from the wording" if pages.any() else None
+        inferred = f"Inferred from the wording for {pages.sum():,}" if pages.any() else None
         yield f"{intent} pages", len(pages), inferred
 
 
@@ -109,7 +109,7 @@ def _paid_lines(money: Spend | None, waste: Negatives | None) -> Iterator[Line]:
             detail = f"{rates[name].upper()} {rate:,.2f}" if pd.notna(rate) else None
             yield name.replace("_", " ").capitalize(), money.totals[name], detail
     if waste is not None:
-        yield "Negative keywords", len(waste.table), f"{waste.table['accepted'].sum():,} accepted"
+        yield "Negative keywords", len(waste.table), f"Accepted so far: {waste.table['accepted'].sum():,}"
 
 
 def _change_lines(view: View, since: Changes | None) -> Iterator[Line]:
@@ -120,7 +120,7 @@ def _change_lines(view: View, since: Changes | None) -> Iterator[Line]:
 
 
 def _best_lines(view: View, plan: ContentPlan) -> Iterator[Line]:
-    for page in plan.pages.head(BEST_SHOWN).itertuples():
+    for page in plan.pages[plan.pages["opportunity"] > 0].head(BEST_SHOWN).itertuples():
         action = "" if plan.review.missing else f"; {page.action}"
         detail = (
             f"Opportunity, from {view.weight_label.lower()} {page.weight:,.0f}; topic “{page.topic}”{action}"

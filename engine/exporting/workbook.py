@@ -26,7 +26,7 @@ _FORMATS = {
         *("keywords", "pages", "weight", "opportunity", "volume", "impressions", "clicks", "traffic"),
         *("traffic_potential", "previous_volume", "previous_clicks", "previous_impressions", "new_keywords"),
     ),
-    "0": ("difficulty",),
+    "0": ("difficulty", "cluster_id", "questions", "words"),
     "0.0": ("position", "url_position", "rival_position", "competitor_position", "previous_position"),
     "#,##0.0": ("conversions", "conversions_lost"),
     "#,##0.00": ("cpc", "cost", "cpa", "roas", "conversion_value", "cohesion"),
@@ -34,7 +34,10 @@ _FORMATS = {
     "+#,##0;-#,##0;0": ("volume_change", "clicks_change", "impressions_change"),
     "+0.0;-0.0;0.0": ("position_change",),
 }
-FORMATS = {name: pattern for pattern, names in _FORMATS.items() for name in names}
+# "_W" leaves a gap after a number, so that it does not run into the text in the next column.
+FORMATS = {
+    name: f"{pattern};".replace(";", "_W;")[:-1] for pattern, names in _FORMATS.items() for name in names
+}
 
 _PLAN = (
     *(
@@ -98,6 +101,8 @@ def _report(view: View, name: str, table: pd.DataFrame, note: str | None = None)
 
 def _content_sheet(view: View, plan: ContentPlan) -> Sheet:
     pages = plan.pages.assign(intent=_marked(plan.pages))
+    unknown = view.clusters.index[view.clusters[view.settings.weight].isna()]
+    pages.loc[pages["cluster_id"].isin(unknown), ["weight", "opportunity"]] = np.nan
     # A page is named for its primary keyword until someone renames it.
     same = ["primary_keyword"] if pages["page"].equals(pages["primary_keyword"]) else []
     shown = [name for name in _PLAN if name in pages and name not in same]
@@ -174,10 +179,10 @@ def _paid_sheets(
         yield _report(view, "Spend by term", money.terms.head(TERMS_SHOWN), note)
     if waste is not None:
         note = (
-            f"Clicks and cost are those of searches that never converted, from {options.click_floor:g} clicks up. "
-            "Check what each would block before accepting it."
+            f"Clicks and cost are those of searches that never converted. The click floor is "
+            f"{options.click_floor:g}. Check what each would block before accepting it."
         )
-        yield _report(view, "Negatives", waste.table, note)
+        yield _report(view, "Negatives", waste.table.fillna({"blocks": "None"}), note)
 
 
 def _change_sheets(view: View, since: Changes | None) -> Iterator[Sheet]:

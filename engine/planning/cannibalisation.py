@@ -1,7 +1,6 @@
 """Queries for which two of our own pages compete."""
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Set
 
 import numpy as np
@@ -15,7 +14,6 @@ from engine.projects.view import View
 
 KIND = "cannibalisation"  # the kind under which a project remembers dismissals
 TOP = 1.5  # an average position this good is first place, the only one that is given sitelinks
-SHORTEST_NAME = 5  # letters; shorter openings of a domain are too often ordinary words
 
 
 def demand(keywords: pd.DataFrame) -> np.ndarray:
@@ -25,37 +23,12 @@ def demand(keywords: pd.DataFrame) -> np.ndarray:
     return np.full(len(figure), np.inf) if np.isnan(figure).all() else np.nan_to_num(figure)
 
 
-def brand_queries(view: View, sites: Sites) -> pd.Series:
-    """Queries with one of the analyst's brand terms, or with our domain's name or its first word."""
-    brand = view.keywords["brand"].copy()
-    name = "".join(words_of(max((sites.own or "").split(".")[:-1], key=len, default="")))
-    if not name:
-        return brand
-    texts = view.listing.keywords["key"]
-    texts = texts[texts.str.replace(r"[ .-]", "", regex=True).str.contains(name[:SHORTEST_NAME], regex=False)]
-    spellings: dict[str, list[int]] = defaultdict(list)
-    for row, words in texts.map(words_of).items():
-        for spelling in {word for word in words if len(word) >= SHORTEST_NAME and name.startswith(word)}:
-            spellings[spelling].append(row)
-        if name in ("".join(words[a:b]) for b in range(len(words) + 1) for a in range(b)):
-            spellings[name].append(row)
-    best = sites.ours.groupby("row")["position"].min()
-    for rows in spellings.values():
-        # A domain can be made of everyday words. A true brand wins nearly every query that names it.
-        if best.reindex(rows).dropna().le(3).mean() > 0.8:
-            brand |= brand.index.isin(rows)
-    return brand
-
-
 def cannibalisation(view: View, sites: Sites, options: PlanOptions, dismissed: Set[str]) -> pd.DataFrame:
     """A row per query and weaker page, most demand first, with the dismissed ones marked."""
     keywords = view.keywords
     asked = pd.Series(demand(keywords), keywords.index)
-    ours = sites.ours[sites.ours.duplicated("row", keep=False)]
-    if len(ours):
-        ours = ours[
-            ours["row"].isin(asked.index[(asked >= options.impression_floor) & ~brand_queries(view, sites)])
-        ]
+    wanted = asked.index[(asked >= options.impression_floor) & ~sites.brand[asked.index]]
+    ours = sites.ours[sites.ours.duplicated("row", keep=False) & sites.ours["row"].isin(wanted)]
 
     # Rank trackers have no impressions; there a page's pull falls with its position, as clicks do.
     measured = ours["impressions"].notna().groupby(ours["row"]).transform("any")

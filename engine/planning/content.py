@@ -12,6 +12,7 @@ from engine.planning.intent import group_intents, keyword_intents
 from engine.planning.options import PlanOptions
 from engine.planning.pages import Pages, find_pages
 from engine.planning.site_review import SiteReview, site_review
+from engine.planning.sites import Sites
 from engine.planning.topics import find_topics, topic_threshold
 from engine.projects.memo import Memo
 from engine.projects.view import View
@@ -50,9 +51,9 @@ def _plan(view: View, options: PlanOptions, dismissed: Set[str]) -> ContentPlan:
     pages = find_pages(view, options)
     review = site_review(view, options, dismissed)
     topics = find_topics(view, pages, options)
-    intents = keyword_intents(view.keywords)
+    intents = keyword_intents(view.keywords.assign(brand=review.sites.brand[view.keywords.index]))
 
-    table = pages.table.join(_measures(view, pages, intents, review.sites.positions))
+    table = pages.table.join(_measures(view, pages, intents, review.sites))
     table.insert(0, "topic", pd.array(topics.names, "str"))
     pillars = pd.Series(topics.claims).groupby(topics.names, sort=False).idxmax()
     table.insert(1, "pillar", table.index.isin(pillars))
@@ -77,7 +78,7 @@ def _plan(view: View, options: PlanOptions, dismissed: Set[str]) -> ContentPlan:
     )
 
 
-def _measures(view: View, pages: Pages, intents: pd.DataFrame, positions: np.ndarray) -> pd.DataFrame:
+def _measures(view: View, pages: Pages, intents: pd.DataFrame, sites: Sites) -> pd.DataFrame:
     planned = pages.of_row[view.keywords.index] >= 0
     keywords, count = view.keywords[planned], len(pages)
     numbers, weights = pages.of_row[keywords.index], keywords["share"].to_numpy(float)
@@ -90,10 +91,10 @@ def _measures(view: View, pages: Pages, intents: pd.DataFrame, positions: np.nda
     if has(view.listing.keywords, "traffic_potential"):
         # Each keyword's figure is the whole traffic of its top page, so a sum would count that many times.
         table["traffic_potential"] = largest(numbers, column(keywords, "traffic_potential"), count)
-    if not np.isnan(positions).all():
-        position = positions[keywords.index]
+    if not np.isnan(sites.positions).all():
+        position = sites.positions[keywords.index]
         table["position"] = weighted_mean(numbers, position, weights, count)
-        room = np.nan_to_num(np.clip((position - 1) / 10, 0, 1), nan=1)
+        room = np.nan_to_num(np.clip((position - 1) / 10, 0, 1) * ~sites.brand[keywords.index], nan=1)
         table["room"] = weighted_mean(numbers, room, weights, count)
 
     ids, means, sizes = cluster_means(view.features, view.labels)
@@ -117,7 +118,7 @@ def _opportunity(pages: pd.DataFrame, weight_label: str) -> tuple[pd.Series, str
     if "room" in pages:
         score = score * pages["room"]
         factors.append("room")
-        notes.append("Room runs from 0% at position 1 to 100% at position 11 or with no ranking.")
+        notes.append("Room runs from 0% at position 1, or for a brand query, to 100% at 11 or unranked.")
     if len(factors) == 1:
         notes.append("Add a file with difficulty or positions to refine it.")
     return score, " ".join([f"Opportunity = {' × '.join(factors)}.", *notes])

@@ -21,7 +21,7 @@ COSTLY = 3
 @dataclass(frozen=True)
 class Negatives:
     # Most waste first: term, match_type, accepted, key; keywords, clicks and cost (of the queries that
-    # never converted), examples; conversions_lost, and blocks (the converting queries, in one cell)
+    # never converted), examples; conversions_lost and blocks (the converting queries, in a cell)
     table: pd.DataFrame
     blocked: pd.DataFrame  # every converting query blocked: key, row, keyword, clicks, cost, conversions
 

@@ -3,7 +3,7 @@
 import re
 import zoneinfo
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from functools import cache
 from itertools import pairwise
 from urllib.parse import unquote
@@ -45,7 +45,7 @@ def page_places(addresses: Iterable[str]) -> dict[str, frozenset[str]]:
     return result
 
 
-def _learn_places(pages: Iterable[list[str]]) -> set[str]:
+def _learn_places(pages: Collection[list[str]]) -> set[str]:
     """Pages that differ in one word only form a family; if that word is mostly a place, it always is."""
     families: dict[tuple[str, ...], set[str]] = defaultdict(set)
     endings: dict[tuple[str, ...], set[str]] = defaultdict(set)
@@ -57,7 +57,9 @@ def _learn_places(pages: Iterable[list[str]]) -> set[str]:
                 families[(*words[:at], "", *words[at + 1 :])].add(word)
     known = {name[0] for name in _cities() if len(name) == 1}
     known.update(*(ending for ending in endings.values() if len(ending) > 1))
-    return known.union(*(family for family in families.values() if 2 * len(family & known) > len(family)))
+    learnt = set().union(*(family for family in families.values() if 2 * len(family & known) > len(family)))
+    # "plumber-prices" may sit among "plumber-leeds" and "plumber-york", but "prices-leeds" gives it away.
+    return known | learnt.difference(*(words for words in pages if not known.isdisjoint(words)))
 
 
 @cache

@@ -15,6 +15,8 @@ from engine.projects.view import View
 
 ACTIONS = ("create", "improve", "merge", "not checked")
 IN_SIGHT = 20  # the second page of results; hardly anyone looks further
+FAR_DOWN = 30  # a page that is about a query is seldom lower
+MATERIAL = 0.1  # a smaller share of the impressions does not decide an action
 EXPORTS = "Search Console with query and page, Ahrefs Organic keywords, or Semrush Organic positions"
 
 
@@ -50,35 +52,27 @@ def site_review(view: View, options: PlanOptions, dismissed: Set[str] = frozense
 
 def _actions(view: View, pages: Pages, sites: Sites, rivals: pd.DataFrame) -> pd.DataFrame:
     ours = sites.ours.assign(page=pages.of_row[sites.ours["row"]])
-    seen = ours["impressions"].fillna(pd.Series(view.weights[ours["row"]], ours.index)) + 1e-6
-    position = ours["position"].clip(lower=1)
-    ours = ours.assign(
-        pull=seen / position.fillna(IN_SIGHT), seen=seen.where(position.notna()), placed=seen * position
-    )
-    urls = ours[ours["page"] >= 0].groupby(["page", "address"], sort=False)
-    urls = urls[["pull", "seen", "placed"]].sum().join(urls["url"].first()).reset_index()
-    urls = urls.sort_values(["pull", "address"], ascending=[False, True])
-    urls["url_position"] = urls["placed"] / urls["seen"]
-    # Counted over every keyword, so that a filter cannot change what a URL is mainly about.
-    urls["stray"] = (urls["url_position"] > IN_SIGHT) & (
-        urls["pull"] < 0.1 * ours.groupby("address")["pull"].sum()[urls["address"]].to_numpy()
-    )
-    best = urls.drop_duplicates("page").set_index("page").reindex(pages.table.index)
+    ours["seen"] = ours["impressions"].fillna(pd.Series(view.weights[ours["row"]], ours.index)) + 1e-6
+    best = _ranking_urls(ours).reindex(pages.table.index)
 
-    rivals = rivals.assign(page=pages.of_row[rivals["row"]])
-    rivals = rivals[rivals["page"] >= 0].drop_duplicates("page").set_index("page").reindex(best.index)
-    merge = rivals["url"].notna()
-    absent, stray = best["url"].isna(), best["stray"].eq(True)
+    contested = ours["seen"] * ours["row"].isin(rivals["row"])
+    contested = contested.groupby(ours["page"]).sum() / ours.groupby("page")["seen"].sum()
+    rivals = rivals.assign(page=pages.of_row[rivals["row"]]).drop_duplicates("page").set_index("page")
+    rivals = rivals.reindex(best.index)
+    merge = contested.reindex(best.index) >= MATERIAL
+    absent, stray = best["url"].isna(), (best["url_position"] > FAR_DOWN) & (best["focus"] < MATERIAL)
     why = np.select(
         [merge, absent, stray, best["url_position"] <= 3],
         [
-            "Competes with "
-            + rivals["rival_url"].where(rivals["rival_url"] != best["url"], rivals["url"])
-            + " for “"
+            "Merge "
+            + rivals["rival_url"]
+            + " into "
+            + rivals["url"]
+            + ": both rank for “"
             + rivals["keyword"]
             + "”",
             "No page of ours ranks for these keywords",
-            f"Only a page about something else ranks, below position {IN_SIGHT}",
+            f"Only a page about something else ranks, below position {FAR_DOWN}",
             "Already in the top three: keep it up to date",
         ],
         "Ranks, with room to climb",
@@ -87,14 +81,28 @@ def _actions(view: View, pages: Pages, sites: Sites, rivals: pd.DataFrame) -> pd
     return best[["url", "url_position"]].assign(action=pd.array(action, "str"), why=pd.array(why, "str"))
 
 
+def _ranking_urls(ours: pd.DataFrame) -> pd.DataFrame:
+    """By page: the URL that draws most, its position, and the page's share of all that the URL draws."""
+    seen, position = ours["seen"], ours["position"].clip(lower=1)
+    ours = ours.assign(
+        pull=seen / position.fillna(IN_SIGHT), seen=seen.where(position.notna()), placed=seen * position
+    )
+    grouped = ours.groupby(["page", "address"], sort=False)
+    urls = grouped[["pull", "seen", "placed"]].sum().join(grouped["url"].first()).reset_index()
+    urls["url_position"] = urls["placed"] / urls["seen"]
+    urls["focus"] = urls["pull"] / urls.groupby("address")["pull"].transform("sum")
+    return (
+        urls.sort_values(["pull", "address"], ascending=[False, True])
+        .drop_duplicates("page")
+        .set_index("page")
+    )
+
+
 def _near_misses(view: View, sites: Sites, options: PlanOptions) -> pd.DataFrame | None:
     if np.isnan(sites.positions).all():
         return None
     keywords = view.keywords
     asked, position = demand(keywords), sites.positions[keywords.index]
-    # An average over several URLs hides a first place, so where there are URLs the main one is judged.
-    main = sites.ours.drop_duplicates("row").set_index("row").reindex(keywords.index)
-    position = np.where(main["position"].notna(), main["position"], position)
     close = (position >= options.near_miss_from) & (position <= options.near_miss_to)
     shown = [
         "keyword",
@@ -104,8 +112,8 @@ def _near_misses(view: View, sites: Sites, options: PlanOptions) -> pd.DataFrame
     ]
     found = keywords[shown].assign(position=position)
     if len(sites.ours):
-        found["url"] = main["url"]
-    wanted = np.flatnonzero(close & (asked >= options.impression_floor))
+        found["url"] = sites.ours.drop_duplicates("row").set_index("row")["url"].reindex(keywords.index)
+    wanted = np.flatnonzero(close & ~sites.brand[keywords.index] & (asked >= options.impression_floor))
     return found.iloc[wanted[np.argsort(-asked[wanted], kind="stable")]].rename_axis("row").reset_index()
 
 

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from engine.planning.brand import brand_rows
 from engine.planning.groups import column
 from engine.planning.options import PlanOptions
+from engine.planning.terms import replaced
 from engine.projects.view import View
 
 _ORIGIN = r"(?i)^(?:sc-domain:|[a-z]+://)?(?:www\.)?"
-_TRACKING = r"[?&](?:utm_[a-z]+|gclid|fbclid|srsltid)=[^&]*"
+_TRACKING = r"[?&](?:utm_[a-z]+|gclid|fbclid|srsltid)=[^&#]*"
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,7 @@ class Sites:
     ours: pd.DataFrame  # a row per keyword and page: row, address, url, position, clicks, impressions
     theirs: pd.DataFrame  # row, site, url, position
     positions: np.ndarray  # ours, for every row in the project; NaN where we do not rank
+    brand: np.ndarray  # likewise: whether the query asks for us by name
 
 
 def host(site: str) -> str:
@@ -39,18 +42,22 @@ def find_sites(view: View, options: PlanOptions) -> Sites:
     ours = _by_page(rankings[is_ours])
     theirs = rankings.loc[~is_ours, ["row", "url", "position"]].assign(site=hosts[~is_ours])
 
+    positions = _positions(view, ours, rankings[~is_ours])
+    brand = brand_rows(view, own, ours.groupby("row")["position"].min())
+    every = tuple(hosts[hosts != ""].value_counts().index)
+    return Sites(own, not chosen, every, ours, theirs, positions, brand)
+
+
+def _positions(view: View, ours: pd.DataFrame, theirs: pd.DataFrame) -> np.ndarray:
+    """That of our most seen URL; a keyword's own figure averages over URLs, and may be a competitor's."""
+    keywords = view.listing.keywords
+    positions = column(keywords, "position").copy()
     # Search Console's Queries table has our positions but no URLs.
-    positions = np.full(len(view.labels), np.nan)
-    positions[view.keywords.index] = column(view.keywords, "position")
-    positions[theirs["row"][~theirs["row"].isin(view.keywords.index[_measured(view)])]] = np.nan
-    best = ours.groupby("row")["position"].min()
-    unknown = best[np.isnan(positions[best.index])]
-    positions[unknown.index] = unknown
-    return Sites(own, not chosen, tuple(hosts[hosts != ""].value_counts().index), ours, theirs, positions)
-
-
-def _measured(view: View) -> np.ndarray:
-    return column(view.keywords, "impressions") > 0
+    measured = column(keywords, "impressions")[theirs["row"]] > 0
+    positions[theirs["row"][~measured | theirs["impressions"].notna()]] = np.nan
+    main = ours.dropna(subset="position").drop_duplicates("row")
+    positions[main["row"]] = main["position"]
+    return positions
 
 
 def _likeliest(rankings: pd.DataFrame, hosts: pd.Series) -> str | None:
@@ -72,10 +79,10 @@ def _likeliest(rankings: pd.DataFrame, hosts: pd.Series) -> str | None:
 
 def _by_page(rankings: pd.DataFrame) -> pd.DataFrame:
     """Fold the spellings of a page, jump links included, into the one that was seen most."""
-    url = (
-        rankings["url"].str.replace(r"#(?:[^!/].*)?$", "", regex=True).str.replace(_TRACKING, "", regex=True)
-    )
-    address = url.str.replace(_ORIGIN, "", regex=True).str.replace(r"/(?:index\.html?)?$", "", regex=True)
+    url = replaced(
+        rankings["url"], rf"#(?:[^!/].*)?$|{_TRACKING}", ""
+    )  # "#!" and "#/" are an app's own pages
+    address = replaced(url, rf"{_ORIGIN}|/(?:index\.html?)?$", "")
     pages = rankings.assign(url=url, address=address).sort_values(
         ["impressions", "position"], ascending=[False, True], kind="stable"
     )

@@ -33,11 +33,15 @@ class Terms:
         return np.bincount(self.ids, np.nan_to_num(values)[self.owners], len(self.texts))
 
 
+def replaced(texts: pd.Series, pattern: str, replacement: str) -> pd.Series:
+    """Always by RE2. pandas sends some patterns to Python's engine, which is many times slower."""
+    changed = pc.replace_substring_regex(pa.array(texts, pa.large_string()), pattern, replacement)
+    return pd.Series(pd.array(changed, "str"), texts.index)
+
+
 def plain(texts: pd.Series) -> pd.Series:
     """Lower-case words between single spaces. As in Google Ads, hyphens and full stops part words."""
-    lower = pc.utf8_lower(pa.array(texts, pa.large_string()))
-    spaced = pc.replace_substring_regex(lower, r"[^\pL\pM\pN#$&_'+/:]+", " ")
-    return pd.Series(pd.array(pc.utf8_trim_whitespace(spaced), "str"), texts.index)
+    return replaced(texts.str.lower(), r"[^\pL\pM\pN#$&_'+/:]+", " ").str.strip()
 
 
 def find_terms(texts: pd.Series) -> Terms:

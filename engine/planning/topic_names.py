@@ -1,57 +1,105 @@
 """A short name for each topic, from the words that its keywords share and other topics lack."""
 
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 
-from engine.planning.terms import find_terms
+from engine.planning.terms import STOP_WORDS, find_terms, replaced
 
-CANDIDATES = 12  # a topic; later ones are reached only when earlier names are taken
-BY_LENGTH = np.array(
-    [0, 1, 1.6, 1.7]
-)  # "banana bread" says more than "banana", though fewer keywords hold it
-ENOUGH = 0.5  # of a topic; a term that covers less is joined by a second
+CANDIDATES = 6  # a topic; the later ones are reached when earlier names are taken
+SAMPLE = 60  # keywords a topic, for spelling and word order
+BY_LENGTH = np.array([0, 1, 1.6, 1.7])  # "banana bread" says more than "banana", though it is rarer
+MOST_WORDS = 4
+_NOISE = r"""[?!,;"()]|(?:^| )(?:does|uk|usa)(?: |$)"""
+
+Keyword = dict[str, str]  # its words in order: the spelling of each stem
 
 
-def name_topics(texts: pd.Series, topics: np.ndarray, votes: np.ndarray, fallbacks: list[str]) -> list[str]:
-    """Distinct names. Each of the texts has a topic and a vote; low-numbered topics choose first."""
-    terms = find_terms(texts.str.lower().str.replace(r'[?!,;"()]', " ", regex=True).str.strip())
-    useful = (terms.whole & terms.texts.str.contains(r"[^\d\s.&+/:-]").to_numpy())[terms.ids]
-    owners = terms.owners[useful]
-    codes, pairs = pd.factorize(terms.ids[useful] * len(fallbacks) + topics[owners])
-    ids, topic = np.divmod(pairs, len(fallbacks))
-    held = np.bincount(codes, votes[owners], len(pairs))
-    cover = held / np.bincount(topics, votes)[topic]
-    score = cover * (held / terms.totals(votes)[ids]) ** 0.3 * BY_LENGTH[terms.lengths[ids]]
+def stemmed(texts: pd.Series) -> pd.Series:
+    """Lower case, and without the English plural or possessive."""
+    return replaced(texts.str.lower(), r"(\S\S[^s\s'’])['’]?s( |$)", r"\1\2")
 
-    order = np.flatnonzero((np.bincount(codes, minlength=len(pairs)) > 1) & (cover > 0.15))
-    order = order[np.lexsort((ids[order], -score[order], topic[order]))]
-    order = order[np.arange(len(order)) - np.searchsorted(topic[order], topic[order]) < CANDIDATES]
-    candidates: list[list[tuple[str, float]]] = [[] for _ in fallbacks]
-    for number, term, share in zip(
-        topic[order], terms.texts.iloc[ids[order]].tolist(), cover[order], strict=True
+
+def name_topics(texts: pd.Series, topics: np.ndarray, votes: np.ndarray, pages: list[list[str]]) -> list[str]:
+    """Distinct names. Each text has a topic and a vote, and each topic its pages' names to fall back on.
+
+    Low-numbered topics choose first.
+    """
+    spelt = replaced(texts.str.lower(), _NOISE, " ").str.strip()
+    stems = stemmed(spelt)
+    candidates = _candidates(stems, topics, votes, len(pages))
+
+    samples: list[list[Keyword]] = [[] for _ in pages]
+    order = np.argsort(-votes, kind="stable")
+    for topic, stem, text in zip(
+        topics[order], stems.iloc[order].tolist(), spelt.iloc[order].tolist(), strict=True
     ):
-        candidates[number].append((term, share))
+        if len(samples[topic]) < SAMPLE:
+            samples[topic].append(dict(zip(stem.split(), text.split(), strict=True)))
 
     taken: dict[str, str] = {}
-    for offered, fallback in zip(candidates, fallbacks, strict=True):
-        names = (*_phrases(offered), fallback)
-        name = next((name for name in names if name.casefold() not in taken), None)
-        copy = 1
-        while name is None or name.casefold() in taken:
-            copy += 1
-            name = f"{fallback} ({copy})"
+    for terms, sample, (first, *others) in zip(candidates, samples, pages, strict=True):
+        numbered = (f"{first} ({copy})" for copy in range(2, len(pages) + 2))
+        names = chain(_phrases(terms, sample), [first], (f"{first} & {other}" for other in others), numbered)
+        name = next(name for name in names if name.casefold() not in taken)
         taken[name.casefold()] = name[:1].upper() + name[1:]
     return list(taken.values())
 
 
-def _phrases(candidates: list[tuple[str, float]]) -> list[str]:
-    phrases = []
-    for term, cover in candidates[:3]:
-        stems = _stems(term)
-        partner = cover < ENOUGH and next((t for t, _ in candidates if stems.isdisjoint(_stems(t))), None)
-        phrases.append(f"{term} & {partner}" if partner and len(stems | _stems(partner)) <= 4 else term)
-    return phrases
+def _candidates(stems: pd.Series, topics: np.ndarray, votes: np.ndarray, count: int) -> list[list[list[str]]]:
+    """Each topic's most telling terms, best first, as lists of stems."""
+    terms = find_terms(stems)
+    useful = (terms.whole & terms.texts.str.contains(r"[^\d\s.&+/:-]").to_numpy())[terms.ids]
+    owners = terms.owners[useful]
+    codes, pairs = pd.factorize(terms.ids[useful] * count + topics[owners])
+    ids, topic = np.divmod(pairs, count)
+    held = np.bincount(codes, votes[owners], len(pairs))
+    cover = held / np.bincount(topics, votes)[topic]
+    score = cover * (held / terms.totals(votes)[ids]) ** 0.5 * BY_LENGTH[terms.lengths[ids]]
+
+    order = np.flatnonzero((np.bincount(codes, minlength=len(pairs)) > 1) & (cover > 0.1))
+    order = order[np.lexsort((ids[order], -score[order].round(9), topic[order]))]
+    order = order[np.arange(len(order)) - np.searchsorted(topic[order], topic[order]) < CANDIDATES]
+    candidates: list[list[list[str]]] = [[] for _ in range(count)]
+    for number, term in zip(topic[order], terms.texts.iloc[ids[order]].tolist(), strict=True):
+        candidates[number].append(term.split())
+    return candidates
 
 
-def _stems(term: str) -> set[str]:
-    return {word.removesuffix("s")[:4] for word in term.split()}
+def _phrases(terms: list[list[str]], sample: list[Keyword]) -> Iterator[str]:
+    """Such as "wool & cotton socks": a term, a partner for what it leaves out, and a word that most share."""
+    counts = Counter(stem for keyword in sample for stem in keyword if stem not in STOP_WORDS)
+    shared = [stem for stem, count in counts.most_common(3) if count >= 0.6 * len(sample)]
+    for term in terms:
+        if not (holders := _holding(term, sample)):
+            continue
+        name, used = _spelt(term, holders), {*term}
+        if len(holders) < len(sample) / 2:
+            rest = [keyword for keyword in sample if not used <= keyword.keys()]
+            for other in (
+                [stem for stem in each if stem not in shared and stem not in STOP_WORDS] for each in terms
+            ):
+                found = _holding(other, rest) if other and used.isdisjoint(other) else []
+                if len(found) >= max(2, len(sample) / 6) and len(used) + len(other) < MOST_WORDS:
+                    partner = _spelt(other, found)
+                    name = f"{partner} & {name}" if term[-1] in shared else f"{name} & {partner}"
+                    used.update(other)
+                    break
+        word = next((stem for stem in shared if stem not in used), None)
+        if word and len(used) < MOST_WORDS - 1 and (both := _holding([word], holders)):
+            follows = sum(list(each).index(word) > list(each).index(term[0]) for each in both)
+            spelling = _spelt([word], both)
+            name = f"{name} {spelling}" if 2 * follows >= len(both) else f"{spelling} {name}"
+        yield name
+
+
+def _holding(term: list[str], sample: list[Keyword]) -> list[Keyword]:
+    stems = {*term}
+    return [keyword for keyword in sample if stems <= keyword.keys()]
+
+
+def _spelt(term: list[str], holders: list[Keyword]) -> str:
+    return Counter(" ".join(keyword[stem] for stem in term) for keyword in holders).most_common(1)[0][0]

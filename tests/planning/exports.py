@@ -29,7 +29,7 @@ KEYWORDS = [
     ("best sourdough proofing basket", 600, 15, 1.10, 700, ""),
     ("cheap car insurance", 5000, 90, 25.00, 9000, "Transactional"),
     ("cheapest car insurance", 2000, 90, 27.00, 9000, "Transactional"),
-    ("hedgehog house", 4000, 8, 0.40, 3500, ""),
+    ("hedgehog house", 4500, 8, 0.40, 3500, ""),
     ("violin rosin", 20, None, None, None, ""),
 ]
 

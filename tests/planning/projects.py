@@ -7,8 +7,9 @@ from functools import cache
 from pathlib import Path
 
 from engine.importing.reading import read_bytes
-
 from engine.projects.project import Project
+
+TIGHT = 0.88  # at this threshold only rewordings of a keyword share its page
 
 
 def project_of(folder, *files):

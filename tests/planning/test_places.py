@@ -23,3 +23,8 @@ def test_folders_name_places_and_languages(path, expected):
 
 def test_products_are_not_places():
     assert places("oak-barrel", "steel-barrel", "slim-barrel", "barrel-in-winter") == [[], [], [], []]
+
+
+def test_a_word_that_goes_with_places_is_not_one():
+    found = places("plumber-leeds", "plumber-york", "plumber-prices", "prices-leeds")
+    assert found == [["leeds"], ["york"], [], ["leeds"]]

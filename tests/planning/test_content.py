@@ -1,0 +1,117 @@
+import numpy as np
+import pytest
+
+from engine.errors import InputError
+from engine.planning.content import content_plan
+from engine.planning.measures import measure_by_row, measures
+from engine.planning.options import PlanOptions
+from engine.projects import verbs
+from tests.planning import exports
+from tests.planning.projects import TIGHT, project_of, row_of, view_of
+
+LONE = PlanOptions(lone_weight=1000)
+
+
+@pytest.fixture(scope="module")
+def view():
+    return view_of(exports.ahrefs(), threshold=TIGHT)
+
+
+def pages_of(view, options=LONE):
+    return content_plan(view, options).pages.set_index("page")
+
+
+def test_a_pages_figures_are_weighted_by_volume_and_its_potential_is_the_largest(view):
+    page = pages_of(view).loc["rain barrel"]
+    assert page[["keywords", "weight", "traffic_potential"]].tolist() == [2, 12000, 12000]
+    assert page[["difficulty", "cpc", "opportunity"]].tolist() == pytest.approx([35, 1.25, 7800])
+    assert page[["intent", "intent_inferred"]].tolist() == ["Commercial", False]
+
+
+def test_an_unknown_difficulty_is_left_out_of_the_mean(view):
+    assert pages_of(view).loc["rain barrel stand", "difficulty"] == 10
+
+
+def test_cohesion_is_the_mean_similarity_of_a_pages_keywords(view):
+    a, b = view.features.take([row_of(view, "rain barrel"), row_of(view, "rain barrels")])
+    cohesion = pages_of(view)["cohesion"]
+    assert cohesion["rain barrel"] == pytest.approx(a @ b, abs=1e-4)
+    assert np.isnan(cohesion["hedgehog house"])
+
+
+def test_questions_are_listed_and_a_missing_intent_is_inferred(view):
+    page = pages_of(view).loc["how to install a rain barrel"]
+    assert page["questions_asked"] == "how to install a rain barrel; how do you install a rain barrel?"
+    assert page[["questions", "intent", "intent_inferred"]].tolist() == [2, "Informational", True]
+
+
+def test_pages_come_by_opportunity_and_the_formula_names_only_what_the_files_have(view):
+    plan = content_plan(view, LONE)
+    assert plan.pages["page"].head(3).tolist() == ["rain barrel", "hedgehog house", "sourdough bread recipe"]
+    assert plan.formula.startswith("Opportunity = volume × (1 − difficulty ÷ 100).")
+
+
+def test_a_query_already_won_leaves_no_room():
+    plan = content_plan(view_of(exports.search_console(), threshold=TIGHT), PlanOptions(lone_weight=0))
+    opportunity = plan.pages.set_index("page")["opportunity"]
+    assert opportunity["fernway"] == 0
+    assert opportunity["gutter cleaning near me"] == pytest.approx(840 * (7 - 1) / 10)
+    assert plan.formula.startswith("Opportunity = impressions × room.")
+
+
+@pytest.mark.parametrize(
+    ("floor", "lone"), [(None, ["hedgehog house"]), (4501, []), (20, ["hedgehog house", "violin rosin"])]
+)
+def test_a_lone_keyword_is_a_page_from_the_floor_up(view, floor, lone):
+    pages = pages_of(view, PlanOptions(lone_weight=floor))
+    assert pages.index[pages["cluster_id"].isna()].tolist() == lone
+
+
+def test_topics_are_named_keep_niches_apart_and_have_one_pillar(view):
+    plan = content_plan(view, LONE)
+    assert plan.topics[["topic", "pillar_page", "pages", "weight"]].values.tolist() == [
+        ["Sourdough", "sourdough starter", 3, 17300],
+        ["Rain barrel", "rain barrel", 4, 15800],
+        ["Cheap car insurance", "cheap car insurance", 1, 7000],
+        ["Hedgehog house", "hedgehog house", 1, 4500],
+    ]
+
+
+def test_a_tighter_topic_threshold_gives_more_topics_with_distinct_names(view):
+    plan = content_plan(view, PlanOptions(topic_threshold=0.95, lone_weight=1000))
+    assert plan.topics["topic"].str.casefold().nunique() == len(plan.pages) == 9
+
+
+def test_a_selection_keeps_its_topic_and_counts_only_itself(view):
+    pages = pages_of(view.restricted([row_of(view, "rain barrel stands")]))
+    assert pages.loc["rain barrel stands", ["topic", "pillar", "weight"]].tolist() == [
+        "Rain barrel",
+        True,
+        300,
+    ]
+    assert len(pages) == 1
+
+
+def test_a_cap_on_cluster_size_does_not_cap_topics():
+    plan = content_plan(view_of(exports.ahrefs(), threshold=TIGHT, max_size=2), LONE)
+    assert plan.topics.set_index("topic").loc["Rain barrel", "keywords"] == 8
+
+
+def test_edits_shape_the_pages(tmp_path):
+    project = project_of(tmp_path / "shop", exports.ahrefs())
+    view = project.view()
+    project.edit(
+        verbs.make_cluster, [row_of(view, "hedgehog house"), row_of(view, "violin rosin")], "Odds and ends"
+    )
+    page = pages_of(project.view()).loc["Odds and ends"]
+    assert page[["primary_keyword", "keywords", "weight"]].tolist() == ["hedgehog house", 2, 4520]
+
+
+def test_any_measure_can_colour_the_map(view):
+    plan = content_plan(view, LONE)
+    rows = [row_of(view, keyword) for keyword in ("rain barrels", "violin rosin")]
+    np.testing.assert_allclose(measure_by_row(view, plan, "difficulty")[rows], [35, np.nan])
+    assert measure_by_row(view, plan, "topic")[rows].tolist() == ["Rain barrel", np.nan]
+    assert all(len(measure_by_row(view, plan, name)) == 18 for name in measures(plan))
+    with pytest.raises(InputError, match="no 'action'"):
+        measure_by_row(view, plan, "action")

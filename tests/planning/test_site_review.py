@@ -1,0 +1,123 @@
+import pytest
+
+from engine.planning.options import PlanOptions
+from engine.planning.site_review import site_review
+from tests.planning import exports
+from tests.planning.exports import SITE
+from tests.planning.projects import TIGHT, view_of
+
+EVERY = PlanOptions(lone_weight=1)
+
+
+def review_of(*files, options=EVERY, dismissed=frozenset(), **settings):
+    return site_review(view_of(*files, **{"threshold": TIGHT} | settings), options, dismissed)
+
+
+def everything(**arguments):
+    return review_of(exports.competitor(), exports.ahrefs(), exports.search_console(), **arguments)
+
+
+def test_each_page_gets_its_ranking_url_and_an_action():
+    pages = everything().pages.set_index("page")[["action", "url"]].fillna("")
+    assert pages.loc["rain barrel"].tolist() == ["merge", f"{SITE}/rain-barrels"]
+    assert pages.loc["how to install a rain barrel"].tolist() == ["improve", f"{SITE}/blog/install"]
+    assert pages.loc["sourdough starter"].tolist() == ["create", ""]
+    assert pages.loc["rain barrel diverter"].tolist() == ["create", f"{SITE}/rain-barrels"]
+
+
+def test_without_urls_nothing_is_checked_and_the_export_is_named():
+    review = review_of(exports.ahrefs())
+    assert set(review.pages["action"]) == {"not checked"}
+    assert "Search Console with query and page" in review.missing
+    assert (review.near_misses, review.cannibalisation, review.gaps) == (None, None, None)
+
+
+def test_the_queries_table_alone_gives_near_misses():
+    table = b"Top queries,Clicks,Impressions,Position\noak barrel,5,90,4\nrain,9,80,3.9\ntap,0,9,8\nbutt,0,50,21\n"
+    review = review_of(table)
+    assert review.near_misses["keyword"].tolist() == ["oak barrel"]
+    assert set(review.pages["action"]) == {"not checked"}
+
+
+def test_near_misses_are_ours_above_the_floor_with_most_impressions_first():
+    assert everything().near_misses[["keyword", "position"]].values.tolist() == [
+        ["rain barrel", 6],
+        ["gutter cleaning near me", 7],
+        ["rain barrels", 5],
+    ]
+
+
+def test_only_a_real_split_is_cannibalisation():
+    """The file also holds jump links, sitelinks, town pages, the brand, a stray and a trickle."""
+    found = everything().cannibalisation
+    assert found[["keyword", "url", "share", "rival_url", "rival_share"]].values.tolist() == [
+        ["rain barrel", f"{SITE}/rain-barrels", 0.6, f"{SITE}/blog/rain-barrel-guide", 0.4]
+    ]
+
+
+def test_the_floor_and_the_brand_terms_are_the_analysts():
+    lower = PlanOptions(impression_floor=5)
+    assert everything(options=lower).cannibalisation["keyword"].tolist() == [
+        "rain barrel",
+        "rain barrel stand",
+    ]
+    assert everything(options=lower, brand_terms=["stand"]).cannibalisation["keyword"].tolist() == [
+        "rain barrel"
+    ]
+
+
+def test_two_pages_for_one_town_do_compete_and_spellings_of_one_page_do_not():
+    queries = [
+        ("gutters leeds", "/gutters-leeds", 5, 60, 6),
+        ("gutters leeds", "/blog/gutter-prices-leeds", 2, 40, 9),
+        ("gutters leeds", "/gutters-york", 1, 40, 19),
+        ("oak barrel", "/oak", 5, 60, 6),
+        ("oak barrel", "/oak/?utm_source=gmb", 5, 50, 7),
+    ]
+    found = review_of(exports.search_console(queries)).cannibalisation
+    assert found["rival_url"].tolist() == [f"{SITE}/blog/gutter-prices-leeds"]
+
+
+def test_a_dismissal_holds_at_another_threshold_and_next_month():
+    keys = set(everything(threshold=0.5).cannibalisation["key"])
+    review = review_of(exports.search_console_next_month(), dismissed=keys)
+    assert (len(review.cannibalisation), review.dismissed["keyword"].tolist()) == (0, ["rain barrel"])
+    assert review.pages.set_index("page").loc["rain barrel", "action"] == "improve"
+
+
+def test_a_rank_tracker_shows_cannibalisation_by_position():
+    table = "Keyword,Position,Search Volume,URL\n" + "".join(
+        f"{keyword},{position},500,{SITE}/{path}\n"
+        for keyword, position, path in [("oak", 8, "a"), ("oak", 12, "b"), ("tap", 3, "a"), ("tap", 45, "b")]
+    )
+    assert review_of(table.encode()).cannibalisation["keyword"].tolist() == ["oak"]
+
+
+def test_gaps_are_where_a_competitor_is_in_sight_and_we_are_absent():
+    review = everything()
+    assert (review.sites.own, review.sites.all) == ("fernway.example", ("fernway.example", "rival.example"))
+    assert review.gaps[["page", "competitors", "competitor_position"]].values.tolist() == [
+        ["sourdough starter", "rival.example", 4]
+    ]
+
+
+@pytest.mark.parametrize(
+    "typed", ["rival.example", " https://WWW.Rival.example/shop ", "sc-domain:rival.example"]
+)
+def test_the_own_site_can_be_set(typed):
+    review = everything(options=PlanOptions(own_site=typed))
+    assert review.pages.set_index("page").loc["sourdough starter", "url"] == "https://rival.example/starter"
+    assert review.near_misses["keyword"].tolist() == ["sourdough starter", "sourdough starters"]
+    assert "how to install a rain barrel" in review.gaps["page"].tolist()
+
+
+def test_a_competitors_file_alone_says_nothing_of_our_site():
+    review = review_of(exports.competitor(), options=PlanOptions(own_site="fernway.example"))
+    assert "for fernway.example" in review.missing
+    assert review.near_misses is None
+
+
+def test_a_real_site_raises_no_alarm_for_its_brand_or_its_city_pages(shared):
+    found = review_of((shared / "data" / "search_console.csv").read_bytes()).cannibalisation
+    assert {"kursus autocad medan", "kursus komputer palangkaraya"} <= set(found["keyword"])
+    assert not found["keyword"].str.contains("flashcom|terdekat").any()
