@@ -1,4 +1,4 @@
-"""Terms that an embedding model finds alike but a searcher does not. The lists are English, and only seeds."""
+"""Terms that an embedding model finds alike but a searcher does not. The lists are English."""
 
 import re
 from collections.abc import Iterable
@@ -40,14 +40,8 @@ COLOURS = _terms(
 )
 
 # Words that seldom change which page a search wants.
-FILLER = frozenset(
-    map(
-        stem,
-        words(
-            "a an and are at best by easy for from good i in is me my of on online or simple the to top uk with"
-        ),
-    )
-)
+_FILLER = "a an and at best by easy for from good i in is me my of on online or simple the to top uk with"
+FILLER = frozenset(map(stem, words(_FILLER)))
 
 _YEAR = re.compile(r"19[5-9]\d|20(?!00)[0-3]\d")
 _ENDING = re.compile(r"(?<=\w{3})(?:ing|er|ed|ive|e)$")

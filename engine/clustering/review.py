@@ -5,7 +5,7 @@ hardly grows with the list.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from heapq import merge
@@ -25,8 +25,10 @@ KINDS = ("misfit", "twins", "loose", "homeless")
 
 # The margins come from reading the queue on real keywords, and from its hit rate on the labelled sets.
 _BETTER_BY = 0.03  # a misfit's other cluster beats its own by this
-_NEAR_MISS = 0.08  # twins and the homeless fall short of the threshold by no more than this ...
-_SYNONYM = 0.5  # ... and if worded differently, are this far from the threshold to 1 against the head
+_NEAR_MISS = 0.08  # twins and the homeless fall short of the threshold by no more than this
+# Where the words differ, similarity to the head must make up for it. As shares of the way from threshold to 1:
+_LIKE_HEAD = 0.25  # for a keyword
+_SYNONYM = 0.5  # for a whole cluster
 _LOOSE_GAP = 0.12  # a loose cluster's halves are this much more like themselves than like each other
 _MARKED = 0.7  # and the share of keywords that hold some word differs between them by this
 _LOOSE_SIZES = range(6, 2001)  # below, a split leaves scraps; above, trying one is slow
@@ -131,7 +133,8 @@ class _Audit:
         other, weight, rows = int(self.homes.ids[place]), float(self.weights[row]), np.array([row])
         own = self.homes.places[row]
         if own < 0:
-            if self._says_more(row, place) and not self._is_rewording(row, [row], place):
+            close = self._head_similarity(rows, np.array([place]))[0] >= self._above_threshold(_LIKE_HEAD)
+            if not close and not self._same_page(rows, self._members(place)):
                 return None
             return Finding("homeless", f"homeless:{row}", weight, rows, None, other, np.nan, similarity)
         if not similarity >= max(present + _BETTER_BY, self.threshold):
@@ -216,23 +219,25 @@ class _Audit:
         return any(abs(share) >= _MARKED for share in shares.values())
 
     def _are_twins(self, place: int, other: int) -> bool:
-        head, other_head = self._heads[place], self._heads[other]
-        if not self._same_qualifiers(head, other_head):
-            return False
-        if self._says_more(head, other):
-            return self._is_rewording(head, self._members(place), other)
-        return not self._says_more(other_head, place)
+        return self._same_qualifiers(self._heads[place], self._heads[other]) and self._same_page(
+            self._members(place), self._members(other)
+        )
 
-    def _is_rewording(self, row: int, company: Iterable[int], place: int) -> bool:
-        """One word swapped for its like. A word merely added ("ground pork" to "pork") makes a narrower page."""
-        texts = self.homes.features.texts
-        similarity = self._head_similarity(np.array([row]), np.array([place]))[0]
-        swapped = says_more(texts[self._heads[place]], (texts[member] for member in islice(company, _READ)))
-        return swapped and similarity >= self.threshold + _SYNONYM * (1 - self.threshold)
+    def _same_page(self, rows: np.ndarray, others: np.ndarray) -> bool:
+        """Whether two sets of keywords, heads first, use the same words or swap one for its like.
 
-    def _says_more(self, row: int, place: int) -> bool:
-        texts = self.homes.features.texts
-        return says_more(texts[row], (texts[member] for member in self._members(place)[:_READ]))
+        A word merely added ("ground pork" to "pork") makes a narrower page.
+        """
+        features = self.homes.features
+        texts, other_texts = ([features.texts[row] for row in side[:_READ]] for side in (rows, others))
+        more, fewer = says_more(texts[0], other_texts), says_more(other_texts[0], texts)
+        if more and fewer:
+            head, other_head = features.take([rows[0], others[0]])
+            return bool(head @ other_head >= self._above_threshold(_SYNONYM))
+        return not more and not fewer
+
+    def _above_threshold(self, share: float) -> float:
+        return self.threshold + share * (1 - self.threshold)
 
     def _same_qualifiers(self, row: int, other: int) -> bool:
         texts = self.homes.features.texts

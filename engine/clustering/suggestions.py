@@ -113,7 +113,7 @@ class _Keywords:
                 yield self._spelling[word]
 
     def codes(self) -> Iterator[Terms]:
-        """Numbers that swap within a cluster, each with the word that gives it meaning: "iphone 14", "30 year"."""
+        """Numbers that swap within a cluster, with the word that goes with them: "iphone 14", "30 year"."""
         families: dict[tuple[str, str], set[str]] = defaultdict(set)
         mixed: Counter[tuple[str, str]] = Counter()
         for (before, after), fillers in self._slots.items():
@@ -147,7 +147,7 @@ class _Keywords:
         return sum(0 <= place < len(stems) and is_code(stems[place]) for stems, place in beside) / len(sample)
 
     def alternatives(self) -> Iterator[Terms]:
-        """Words that swap within a cluster, and that searchers compare ("fixed vs variable"), so not synonyms."""
+        """Words that swap within a cluster but are no synonyms, for people search "fixed vs variable"."""
         compared = set()
         for row in (*self._holding.get("vs", ()), *self._holding.get(stem("versus"), ())):
             stems = self._stems[row]

@@ -39,7 +39,8 @@ def extend_layout(layout: np.ndarray, space: Space) -> np.ndarray:
     if len(niche):
         scale = np.sqrt(len(niche) / max(np.count_nonzero(placed), len(niche) / 4))
         ground = gathered(sketch(space, niche)) * scale
-        points[niche] = ground + [points[:, 0].max() - ground[:, 0].min() + 2 * _ISLAND, 0]
+        ground[:, 0] += points[:, 0].max() - ground[:, 0].min() + 2 * _ISLAND
+        points[niche] = ground
         placed[niche] = True
     odd = waiting[~placed[waiting]]
     _settle(points, placed, odd, search(space.vectors, odd, distinct[placed[distinct]], 1).rows, space)

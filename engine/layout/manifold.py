@@ -1,5 +1,6 @@
 """UMAP on the project's neighbour graph. Only the worker process imports this."""
 
+import threading
 import warnings
 from collections.abc import Callable
 from functools import cache
@@ -8,6 +9,7 @@ from unittest.mock import patch
 
 import numba
 import numpy as np
+from tqdm.auto import tqdm
 
 from engine.clustering.arrays import blocks, listed_pairs, pair_dots
 from engine.clustering.centring import centred, fit_centres
@@ -74,6 +76,7 @@ def _optimise(start: np.ndarray, neighbours: np.ndarray, distances: np.ndarray, 
                 "file": _Epochs(report, epochs),
                 "bar_format": "{n}",
                 "mininterval": 0.2,
+                "miniters": 1,
             },
         ).fit_transform(start)  # with the neighbours given, only the number of points is read
 
@@ -114,4 +117,6 @@ def _umap() -> Any:
         import pynndescent  # noqa: F401
     with patch.object(numba, "njit", deferred):
         from umap import UMAP
+    # Its default lock is a semaphore, which Python reports as leaked when the worker is ended.
+    tqdm.set_lock(threading.RLock())
     return UMAP

@@ -43,7 +43,7 @@ def sketch(space: Space, rows: np.ndarray) -> np.ndarray:
 
 
 def _guides(space: Space, rows: np.ndarray) -> np.ndarray:
-    """Where each row's chain of nearest neighbours ends. Sharing its landmark keeps a cluster in one piece."""
+    """Where each row's chain of nearest neighbours ends. One landmark for a chain keeps clusters whole."""
     itself = np.arange(len(rows))
     first = space.neighbours[rows, 0]
     guides = np.searchsorted(rows, first).clip(max=len(rows) - 1)
@@ -75,8 +75,10 @@ def _spread_out(vectors: np.ndarray, steps: int = 200) -> np.ndarray:
         return points
     distances = np.maximum(1 - vectors @ vectors.T, 0)
     np.fill_diagonal(distances, np.inf)
-    distances -= distances.min(axis=1, keepdims=True)
-    reach = np.sort(distances, axis=1)[:, min(6, count - 2), None].clip(1e-4)
+    least = distances.min(axis=1, keepdims=True)
+    distances -= least
+    # Never so short that a landmark like no other clings to the least unlike.
+    reach = np.maximum(np.sort(distances, axis=1)[:, min(6, count - 2), None], least).clip(1e-4)
     wanted = np.exp(-2 * distances / reach)
     wanted /= wanted.sum(axis=1, keepdims=True)
     wanted = (wanted + wanted.T) / (2 * count)

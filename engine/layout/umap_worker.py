@@ -97,10 +97,6 @@ def warm() -> None:
     _running()
 
 
-def worker_id() -> int:
-    return _running().process.pid
-
-
 def umap_layout(space: Space, progress: Progress = silent) -> np.ndarray:
     """Blocks until the layout is ready. Callers take turns, and any of them can cancel."""
     if len(distinct_rows(space)) < FEWEST:
