@@ -8,6 +8,7 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import Any
 
+from engine.embedding.architecture import read_architecture
 from engine.embedding.catalogue import MODELS
 from engine.errors import Cancelled, InputError
 from engine.progress import Progress
@@ -76,8 +77,10 @@ class _Download:
             self.folder.set_exception(InputError(_explain(self.model, error)))
 
     def _fetch_all(self) -> Path:
-        from engine.embedding.architecture import read_architecture
+        from huggingface_hub import constants, get_hf_file_metadata, hf_hub_url
 
+        # One plain request first: with no connection, a download retries for 23 seconds before it says so.
+        get_hf_file_metadata(hf_hub_url(self.model, "config.json"), timeout=constants.HF_HUB_ETAG_TIMEOUT)
         folder = self._fetch("config.json").parent
         read_architecture(folder, self.model)  # refuse the wrong kind of model before fetching gigabytes
         for name in _OPTIONAL:
@@ -91,7 +94,7 @@ class _Download:
         return folder
 
     def _fetch(self, name: str) -> Path:
-        from huggingface_hub import errors, hf_hub_download
+        from huggingface_hub import hf_hub_download
         from tqdm import tqdm
 
         download = self
@@ -108,8 +111,10 @@ class _Download:
 
         try:
             return Path(hf_hub_download(self.model, name, tqdm_class=Meter))
-        except errors.RemoteEntryNotFoundError:
-            raise missing_file(self.model, name) from None
+        except OSError as error:
+            if 404 in _statuses(error):
+                raise missing_file(self.model, name) from error
+            raise
 
 
 def missing_file(model: str, name: str) -> InputError:
@@ -136,10 +141,14 @@ def _absence_marker(snapshot: Path, name: str) -> Path:
     return snapshot.parents[1] / ".no_exist" / snapshot.name / name
 
 
-def _explain(model: str, error: Exception) -> str:
+def _statuses(error: Exception) -> set[int]:
+    """Mirrors omit the header by which the client names its errors, so go by the HTTP status."""
     responses = (getattr(each, "response", None) for each in (error, error.__cause__))
-    statuses = {response.status_code for response in responses if response is not None}
-    if statuses & {401, 403, 404} or type(error).__name__ == "HFValidationError":
+    return {response.status_code for response in responses if response is not None}
+
+
+def _explain(model: str, error: Exception) -> str:
+    if _statuses(error) & {401, 403, 404} or type(error).__name__ == "HFValidationError":
         return (
             f"Hugging Face has no model called {model} that you may download. Check the name, "
             f"set HF_TOKEN if it is private, or choose one of: {_CHOICES}."

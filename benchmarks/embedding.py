@@ -1,0 +1,90 @@
+"""Keywords a second with the cache off, beside sentence-transformers and fastembed at their best batch size.
+
+Everyone is timed warm, from a list of texts to an array of vectors.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.harness import keyword_rows, print_table, run_peer
+from engine.embedding.cpu import CpuBackend
+from engine.embedding.embedder import Embedder, get_embedder
+
+PEERS = {
+    "torch": "sentence-transformers",
+    "openvino": "sentence-transformers, OpenVINO back end",
+    "fastembed": "fastembed",
+}
+Result = tuple[str, float, np.ndarray]  # who, in how many seconds, and their vectors
+
+
+def time_ours(embedder: Embedder, texts: list[str]) -> Result:
+    embedder.embed(texts[:256], cache=False)
+    started = time.perf_counter()
+    vectors = embedder.embed(texts, cache=False)
+    seconds = time.perf_counter() - started
+    return f"Keygrove, {embedder.backend.name} {embedder.backend.precision}", seconds, vectors
+
+
+def time_peer(library: str, model: str, texts: list[str], sizes: list[str]) -> Result:
+    with tempfile.TemporaryDirectory() as folder:
+        texts_file, vectors_file = Path(folder, "texts.json"), Path(folder, "vectors.npy")
+        texts_file.write_text(json.dumps(texts))
+        seconds = run_peer("encoders.py", library, model, texts_file, vectors_file, *sizes).result
+        best = min(seconds, key=seconds.get)
+        return f"{PEERS[library]}, batches of {best}", seconds[best], np.load(vectors_file)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--keywords", type=int, default=10_000, help="spread evenly over the first 100,000")
+    parser.add_argument("--model", default="fast")
+    parser.add_argument("--backend", default="cpu")
+    parser.add_argument("--batch-sizes", nargs="+", default=["16", "32", "64", "128", "256"])
+    parser.add_argument("--only-torch", action="store_true", help="skip the other two peers")
+    options = parser.parse_args()
+    keywords = keyword_rows(max(100_000, options.keywords))["keyword"].tolist()
+    texts = keywords[:: len(keywords) // options.keywords][: options.keywords]
+
+    embedder = get_embedder(options.model, options.backend)
+    model = embedder.model
+    results = [time_ours(embedder, texts)]
+    if embedder.backend.precision != "fp32":
+        with closing(Embedder(model, CpuBackend(model, precision="fp32"))) as plain:
+            results.append(time_ours(plain, texts))
+    peer_texts = [model.prefix + text for text in texts]
+    _, baseline, reference = first = time_peer("torch", model.id, peer_texts, options.batch_sizes)
+    results.append(first)
+    for library in [] if options.only_torch else list(PEERS)[1:]:
+        try:
+            results.append(time_peer(library, model.id, peer_texts, options.batch_sizes))
+        except subprocess.CalledProcessError:
+            print(f"{PEERS[library]} did not run.")
+
+    seen = embedder.statistics()
+    print(
+        f"{len(texts):,} keywords; {model.id}; {seen.device}, {seen.streams} streams; {seen.padding:.1%} padding\n"
+    )
+    print_table(
+        ["Encoder", "Keywords a second", "Against sentence-transformers", "Lowest cosine to its vectors"],
+        (
+            [
+                who,
+                f"{len(texts) / seconds:,.0f}",
+                f"{baseline / seconds:.2f}×",
+                f"{np.vecdot(vectors, reference).min():.6f}",
+            ]
+            for who, seconds, vectors in results
+        ),
+    )
+
+
+if __name__ == "__main__":
+    main()
