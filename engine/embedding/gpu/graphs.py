@@ -1,6 +1,7 @@
 """CUDA Graphs: a recurring shape's kernels, recorded once and then launched with one call."""
 
 from collections import Counter
+from contextlib import ExitStack
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -92,18 +93,18 @@ class Graphs:
         mode = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
         (status,) = driver.cuStreamBeginCapture(handle, mode)
         self._check(status, "begin a capture")
-        try:
-            enqueued = context.execute_async_v3(handle)
-        finally:
-            status, graph = driver.cuStreamEndCapture(handle)
-        self._check(status, "end a capture")
-        try:
+        with ExitStack() as cleanup:
+            try:
+                enqueued = context.execute_async_v3(handle)
+            finally:  # a stream left capturing is unusable
+                status, graph = driver.cuStreamEndCapture(handle)
+                if status == driver.CUresult.CUDA_SUCCESS:
+                    cleanup.callback(driver.cuGraphDestroy, graph)
             if not enqueued:
                 raise self._log.failure(f"TensorRT could not be captured at {shape[0]} × {shape[1]} tokens")
+            self._check(status, "end a capture")
             status, executable = driver.cuGraphInstantiate(graph, 0)
             self._check(status, "instantiate a graph")
-        finally:
-            driver.cuGraphDestroy(graph)
         return executable
 
     def _check(self, status: Any, action: str) -> None:

@@ -86,4 +86,5 @@ def _write(path: Path, plan: bytes) -> None:
         for stale in sorted(stored_plans(), key=lambda each: each.stat().st_mtime)[:-PLANS_KEPT]:
             stale.unlink()
     except OSError as error:  # a full disk costs the next start a build, and this one nothing
-        logging.getLogger(__name__).warning("The TensorRT plan was not saved: %s", error)
+        # As text: a handler that kept the exception would keep the engine alive through its traceback.
+        logging.getLogger(__name__).warning("The TensorRT plan was not saved: %s", str(error))

@@ -82,7 +82,7 @@ class Worker:
         try:
             with primary_context(self._recipe.libraries.cuda):
                 reason = self._serve() or reason
-        except GpuError as error:
+        except BaseException as error:  # whatever it is, those who wait must hear of it
             reason = error
         with self._ending:
             self._ended = reason
