@@ -106,7 +106,9 @@ class TuningReport:
                 f"Finalist: {_describe(each.setting)}: {each.rate:,.0f} tokens/s, jitter {each.jitter:.1%}."
             )
         if self.follow_up:
-            options = f"--budgets {','.join(map(str, self.follow_up))} --streams {self.best.streams}"
+            options = (
+                "".join(f"--budget {budget} " for budget in self.follow_up) + f"--streams {self.best.streams}"
+            )
             lines.append(f"A neighbour is within 0.5% of the winner. To look closer: keygrove tune {options}")
         if self.warning:
             lines.append(f"Warning: {self.warning}")

@@ -1,0 +1,76 @@
+import pytest
+
+from engine.embedding.cpu import CpuBackend
+from engine.embedding.embedder import Embedder
+from engine.embedding.model import load_model
+from engine.embedding.tuned import Tuned, load_tuned
+from engine.embedding.tuning import bench
+from engine.embedding.tuning.tuner import halvings, last_report, tune
+from engine.errors import Cancelled, InputError
+
+
+@pytest.fixture(autouse=True)
+def brief(monkeypatch, tmp_path):
+    monkeypatch.setenv("KEYGROVE_HOME", str(tmp_path))
+    monkeypatch.setattr(bench, "SAMPLE_SECONDS", 0.005)
+
+
+def test_the_real_cpu_is_tuned_and_a_running_embedder_uses_the_result(monkeypatch, tmp_path):
+    model = load_model()
+    embedder = Embedder(model, CpuBackend(model))
+    assert last_report(None, "cpu") is None
+    assert not embedder.statistics().tuned
+
+    sizes, run = [], CpuBackend.run
+    monkeypatch.setattr(
+        CpuBackend, "run", lambda self, ids, mask: sizes.append(ids.size) or run(self, ids, mask)
+    )
+    report = tune(backend="cpu", max_tokens=64, max_profiles=1)
+
+    assert max(sizes) == 64
+    assert [point.tokens for point in report.points] == [10, 50, 64]
+    assert {trial.setting for trial in report.outcome.trials} == {
+        Tuned(budget, embedder.backend.streams) for budget in (32, 40, 48, 56, 64)
+    }
+    point = report.points[0]
+    flops = 10 * 6 * 2 * (4 * 384 * 384 + 2 * 384 * 1536)
+    assert point.mfu == pytest.approx(flops / point.seconds / report.peak_flops)
+    assert load_tuned(model, "cpu", report.device) == report.best
+    assert embedder.statistics().token_budget == report.best.token_budget
+    embedder.close()
+
+    assert last_report("fast", "cpu") == report
+    assert last_report("fast", "tensorrt") is last_report("accurate") is None
+    (stored,) = (tmp_path / "cache" / "tuning-reports").iterdir()
+    stored.write_text("{}")
+    assert last_report(None, "cpu") is None
+
+
+def test_a_cancelled_run_saves_nothing():
+    def progress(stage, done=0, total=0):
+        if stage.startswith("Trying"):
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        tune(backend="cpu", max_tokens=10, progress=progress)
+    assert last_report(None, "cpu") is None
+
+
+@pytest.mark.parametrize(
+    ("options", "complaint"),
+    [
+        ({"max_tokens": 0}, "0 tokens is too small"),
+        ({"budgets": [-5, 100]}, "-5 tokens is too small"),
+        ({"max_profiles": 0}, "0 profiles"),
+        ({"streams": [0]}, "0 streams"),
+        ({"budgets": [100, 600], "max_tokens": 500}, "600 tokens is above the maximum"),
+        ({"streams": [4096]}, "cannot use 4096 streams"),
+    ],
+)
+def test_impossible_requests_are_refused(options, complaint):
+    with pytest.raises(InputError, match=complaint):
+        tune(backend="cpu", **options)
+
+
+def test_streams_are_halved_down_to_one():
+    assert (halvings(1), halvings(3), halvings(12)) == ([1], [3, 2, 1], [12, 6, 3, 2, 1])
