@@ -15,14 +15,15 @@ from engine.projects.assignment import UNCLUSTERED
 from engine.projects.view import View
 
 # The two tables share what the bars leave of the window; --workspace is in dashboard.css.
-_HEIGHT = "calc((var(--workspace) - 48px) / 2)"
+_HEIGHT = "calc((var(--workspace) - 42px) / 2)"
 
 # The figures worth a place beside the weight, best first. Two fit.
 _BESIDE_WEIGHT = ("difficulty", "cpc", "conversions", "position", "clicks", "cost", "impressions", "volume")
 
 
 def show_cluster_table(view: View, chosen: Selected, found: pd.DataFrame | None) -> None:
-    clusters, title, listing = view.clusters, f"Clusters by {view.weight_label.lower()}", "all"
+    order = "size" if view.settings.weight == "keywords" else view.settings.weight
+    clusters, title, listing = view.clusters, f"Clusters by {order}", "all"
     if (rows := _narrowed_to(chosen, found)) is not None:
         clusters = clusters[clusters.index.isin(view.labels[rows])]
         title = "Clusters in the selection" if len(chosen.area) else "Clusters with a match"

@@ -13,6 +13,8 @@ from engine.exporting.csv_file import write_csv
 from engine.exporting.workbook import write_plan
 from engine.importing.report import counted
 from engine.importing.table import METRICS
+from engine.mapping.offline import map_html
+from engine.mapping.picture import map_png
 from engine.planning import cannibalisation, negatives
 from engine.projects.project import Project
 from engine.projects.view import View
@@ -41,7 +43,7 @@ def choose_scope(view: View) -> View:
 
 def show_downloads(project: Project, view: View) -> None:
     dismissed = project.dismissed(cannibalisation.KIND) | project.dismissed(negatives.KIND)
-    with st.grid(2):
+    with st.grid(4):
         _card(
             "Workbook",
             "Ready for a client: summary, content plan, clusters, keywords and settings.",
@@ -55,12 +57,24 @@ def show_downloads(project: Project, view: View) -> None:
             f"{view.name}.csv",
             lambda stream: write_csv(view.sheet(), stream),
         )
+        _card(
+            "Live map",
+            "One page with the slider and the map. It opens offline, in any browser.",
+            f"{view.name}.html",
+            lambda stream: stream.write(map_html(project.map_data(view), view.name)),
+        )
+        _card(
+            "Picture",
+            "The map with its largest clusters named, for slides.",
+            f"{view.name}.png",
+            lambda stream: stream.write(map_png(project.map_data(view), view.name)),
+        )
 
 
 def show_preview(view: View) -> None:
     columns = [Column("keyword", "Keyword"), Column("cluster", "Cluster")]
     columns += map(figure_column, known(view.keywords, METRICS)[:5])
-    height = "max(300px, 100vh - 400px)"
+    height = "max(300px, 100vh - 380px)"
     paged_table(view.keywords, columns, key="export-table", title="Keywords", stamp=view.stamp, height=height)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 import streamlit as st
-from engine.importing.reading import ReadOptions
+from engine.importing.reading import FIELDS
 
 from dashboard.figures import figure_column, known, label
 from dashboard.literal import literal
@@ -13,7 +13,7 @@ from dashboard.session import saved_value
 from dashboard.table import Column, paged_table
 from dashboard.uploads import Upload
 from engine.importing.report import Report
-from engine.importing.table import METRICS, TEXTS, KeywordFile
+from engine.importing.table import METRICS, KeywordFile
 
 _ENCODINGS = {
     "utf-8": "UTF-8",
@@ -52,8 +52,10 @@ def preview_files(uploads: list[Upload]) -> None:
                 _describe(upload.file, upload.id, uploads, index)
             else:
                 show_problem(str(upload.problem))
-            with st.expander("Change how it is read", expanded=upload.options != ReadOptions()):
-                _reading_controls(uploads, index)
+            controls = st.expander("Change how it is read", key=f"reading-{upload.id}", on_change="rerun")
+            if controls.open:
+                with controls:
+                    _reading_controls(uploads, index)
 
 
 def _describe(file: KeywordFile, key: str, uploads: list[Upload], index: int) -> None:
@@ -67,7 +69,12 @@ def _describe(file: KeywordFile, key: str, uploads: list[Upload], index: int) ->
     keywords = file.table.keywords.head(_GLIMPSE_ROWS)
     columns = [Column("keyword", "Keyword"), *map(figure_column, known(keywords, METRICS)[:5])]
     paged_table(
-        keywords, columns, key=f"glimpse-{key}", title="First keywords", stamp=file.digest, height="172px"
+        keywords,
+        columns,
+        key=f"glimpse-{key}",
+        title="First keywords",
+        stamp=file.digest,
+        height=_height(keywords),
     )
     if report.skipped:
         skipped = pd.DataFrame(report.skipped)
@@ -77,8 +84,12 @@ def _describe(file: KeywordFile, key: str, uploads: list[Upload], index: int) ->
             Column("text", "Row", "muted"),
         ]
         title = "Skipped rows" if len(skipped) == report.skipped_count else "First skipped rows"
-        height = f"{60 + 28 * min(len(skipped), 4)}px"
+        height = _height(skipped)
         paged_table(skipped, columns, key=f"skipped-{key}", title=title, stamp=file.digest, height=height)
+
+
+def _height(table: pd.DataFrame) -> str:
+    return f"{60 + 28 * min(len(table), 4)}px"  # the header, and up to four rows
 
 
 def _reading_controls(uploads: list[Upload], index: int) -> None:
@@ -90,9 +101,13 @@ def _reading_controls(uploads: list[Upload], index: int) -> None:
         uploads[index] = upload.read(replace(options, columns={}, **{option: st.session_state[key]}))
 
     with st.grid(3, min_column_width=170):
-        if isinstance(upload.data, bytes) and (report is None or report.encoding):
+        if isinstance(upload.data, bytes) and (upload.problem or (report and report.encoding)):
             key = saved_value(f"encoding-{upload.id}", options.encoding)
-            found = f"Detected: {report.encoding}" if report and not options.encoding else "Detect"
+            found = (
+                f"Detected: {report.encoding}"
+                if report and upload.file and not options.encoding
+                else "Detect"
+            )
             st.selectbox(
                 "Encoding",
                 _ENCODINGS,
@@ -104,10 +119,11 @@ def _reading_controls(uploads: list[Upload], index: int) -> None:
                 args=("encoding", key),
             )
         if report and len(report.sheets) > 1:
-            key = saved_value(f"sheet-{upload.id}", options.sheet or report.sheet)
-            st.selectbox("Sheet", report.sheets, key=key, on_change=read_again, args=("sheet", key))
-        if report:
-            for name in ("keyword", *METRICS, *TEXTS):
+            sheet = options.sheet or report.sheet
+            key = saved_value(f"sheet-{upload.id}", sheet if sheet in report.sheets else None)
+            st.selectbox("Sheet", report.sheets, None, key=key, on_change=read_again, args=("sheet", key))
+        if report and report.headers:
+            for name in FIELDS:
                 _column_control(uploads, index, report, name, f"{label(name)} column", "column")
 
 
@@ -125,5 +141,4 @@ def _column_control(
         }
         uploads[index] = upload.read(replace(upload.options, columns=columns | {name: header}))
 
-    clearable = None if name != "keyword" else 0
-    st.selectbox(title, report.headers, index=clearable, placeholder="None", key=key, on_change=read_again)
+    st.selectbox(title, report.headers, index=None, placeholder="None", key=key, on_change=read_again)

@@ -48,7 +48,8 @@ def ask_before_starting(intake: Intake) -> None:
     files = readable(intake.uploads)
     guessed = any(file.report.keyword_guessed for file in files)
     language = other_language(intake.uploads)
-    st.header("Check the keyword column" if guessed else "Before clustering", anchor=False)
+    title = "Check the keyword column" if guessed else "Before clustering"
+    st.header(title if files else "No keywords could be read", anchor=False)
     if intake.problem:
         show_problem(intake.problem)
     if language:

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from engine.importing.reading import ReadOptions, read_bytes, read_text
+from engine.importing.reading import NoKeywords, ReadOptions, read_bytes, read_text
 
 from engine.embedding.language import not_english
 from engine.errors import InputError
@@ -27,19 +27,21 @@ class Upload:
     options: ReadOptions = field(default_factory=ReadOptions)
     file: KeywordFile | None = None
     problem: str | None = None
-    report: Report | None = None  # of the last reading that worked, so that a wrong choice can be taken back
+    report: Report | None = None  # the sheets and headers on offer, kept when a reading fails
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def read(self, options: ReadOptions) -> "Upload":
         try:
             if isinstance(self.data, bytes):
                 file = read_bytes(self.name, self.data, options)
-            elif options == ReadOptions():
-                file = read_text(self.data, self.name)
             else:
-                file = read_bytes(self.name, self.data.encode(), options)
+                file = read_text(self.data, self.name, options)
         except InputError as error:
-            return replace(self, options=options, file=None, problem=str(error))
+            report = self.report
+            if isinstance(error, NoKeywords) and (error.headers or error.sheets):
+                seen = report or Report("")
+                report = replace(seen, headers=error.headers, sheets=error.sheets or seen.sheets)
+            return replace(self, options=options, file=None, problem=str(error), report=report)
         return replace(self, options=options, file=file, problem=None, report=file.report)
 
 

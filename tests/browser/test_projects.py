@@ -1,0 +1,58 @@
+import itertools
+
+import pytest
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.browser
+
+
+def test_a_project_is_duplicated_downloaded_deleted_and_opened_again(analyst):
+    page = analyst.page
+    menu = page.locator(".st-key-project-menu").get_by_role("button")
+    analyst.drop(("gardens.txt", "garden hose\ngarden hoses\nlawn mower\nlawn mowers\n"))
+    analyst.sees_map_of(4)
+    original = page.url
+    page.get_by_label("Minimum size").fill("3")
+    page.keyboard.press("Enter")
+    expect(analyst.map).to_have_attribute("data-clusters", "0")
+
+    menu.click()
+    archive = analyst.download("Download as one file").read_bytes()
+    analyst.click("Duplicate")
+    expect(menu).to_contain_text("gardens (copy)")
+
+    page.goto(original)
+    menu.click()
+    analyst.click("Delete")
+    analyst.click("Delete for good")
+    expect(page.get_by_role("link", name="gardens")).to_have_count(1)
+    page.goto(original)
+    expect(page.get_by_test_id("stToast")).to_contain_text("no such project")
+
+    analyst.drop(("gardens.keygrove", archive))
+    analyst.sees_map_of(4)
+    expect(page.get_by_label("Minimum size")).to_have_value("3")
+
+
+def test_a_long_job_shows_its_count_outlives_a_refresh_and_cancels_cleanly(analyst):
+    page = analyst.page
+    words = [
+        "red",
+        "blue",
+        "green",
+        "black",
+        "white",
+        "large",
+        "small",
+        "cheap",
+        "used",
+        "new",
+        "wool",
+        "oak",
+    ]
+    analyst.drop(("long list.txt", "\n".join(map(" ".join, itertools.permutations(words, 5)))))
+    expect(page.locator(".st-key-notice")).to_contain_text("of 95,040")
+    page.reload()
+    analyst.click("Cancel")
+    expect(page.get_by_role("button", name="Try a sample")).to_be_visible()
+    expect(page.get_by_role("link", name="long list")).to_have_count(0)
