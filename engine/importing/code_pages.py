@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 
 _SAMPLE_BYTES = 8_000
 _FITS = 0.7  # below this share of plausible letters, no language here explains the text
@@ -120,8 +121,7 @@ def _places(pattern: str, text: str) -> Iterator[int]:
 
 
 def _capitals_inside(text: str) -> int:
-    pairs = zip(text, text[1:], strict=False)  # noqa: RUF007
-    return sum(a.islower() and b.isupper() and not (a + b).isascii() for a, b in pairs)
+    return sum(a.islower() and b.isupper() and not (a + b).isascii() for a, b in pairwise(text))
 
 
 def _alphabet(letters: str, commonest: str, usual_share: float, text: str) -> float:

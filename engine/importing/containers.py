@@ -76,14 +76,15 @@ class _Unpacking:
 
     def _text(self, name: str, data: bytes) -> Page:
         decoded = decode(name, data, self.encoding)
-        if not re.search(rb'[^\s,;"]', decoded.text):
+        text = _unfenced(decoded.text)
+        if not re.search(rb'[^\s,;"]', text):
             raise InputError(f"{name} is empty. Export it again, with at least one keyword.")
-        if _MARKUP.match(decoded.text):
+        if _MARKUP.match(text):
             raise InputError(
                 f"{name} is a web page or XML, not a keyword table. Download it again, or open it in "
                 "a spreadsheet and save it as CSV or xlsx."
             )
-        page = json_page(name, decoded.text) or Page(None, decoded.text)
+        page = json_page(name, text) or Page(None, text)
         return replace(page, encoding=decoded.encoding, encoding_guessed=decoded.guessed, notes=decoded.notes)
 
     def _zip(self, name: str, data: bytes, depth: int) -> list[Page]:
@@ -140,6 +141,11 @@ class _Unpacking:
                 f"{self.name} is too large when unpacked: the limit for a file of its size is "
                 f"{self.room // 2**20:,} MB. Unpack it yourself, or save it as CSV."
             )
+
+
+def _unfenced(text: bytes) -> bytes:
+    """Text copied from a chat comes between lines of backticks."""
+    return re.sub(rb"(?m)^```\w* *$", b"", text) if re.match(rb"\s*```\w* *\n", text) else text
 
 
 def _member_name(member: zipfile.ZipInfo) -> str:

@@ -41,6 +41,11 @@ def records(text: bytes, start: int, separator: bytes) -> Iterator[tuple[list[by
         yield cells, start
 
 
+def unwrapped(cell: bytes, separator: bytes) -> list[bytes]:
+    """Excel opens a CSV with another locale's separator as one column, and saves its lines in quotes."""
+    return _record(cell, 0, separator)[0]
+
+
 def read_grid(text: bytes, start: int, dialect: Dialect, by_row: bool) -> Grid:
     """With `by_row`, a line break inside a cell does not count as a line, as in a spreadsheet."""
     before = (
@@ -136,7 +141,9 @@ def _forgiving(text: bytes, start: int, end: int, dialect: Dialect) -> tuple[pa.
     overflowing = []
     while start < end:
         cells, following = _record(text, start, dialect.separator)
-        if len(cells) > dialect.keyword and b"\n" in cells[dialect.keyword]:
+        if len(cells) == 1 and len(inner := unwrapped(cells[0], dialect.separator)) == dialect.width:
+            cells = inner if dialect.width > 2 or not inner[-1].startswith(b" ") else cells
+        elif len(cells) > dialect.keyword and b"\n" in cells[dialect.keyword]:
             # Two stray quotes on different lines would pair up and swallow the rows between them.
             line_end = text.index(b"\n", start)
             alone, _ = _record(text[start:line_end], 0, dialect.separator)

@@ -21,7 +21,7 @@ _SITE_COLUMN = re.compile(rf"({_SITE}?)(?:\s*:\s+(.+)| \((pages)\))?")
 _MATCH_TYPES = {
     "exact": "exa[ck]t|esatt|exata|genau|ścisłe|přesn|pontos|точное|完全",
     "phrase": "phrase|frase|wortgruppe|expression|woordgroep|wyrażenia|frázov|kifejezés|фраз|フレーズ|词组",
-    "broad": "broad|weitgehend|large|ampl|generica|breed|przybliżone|voln|általános|широк|部分|インテント|广泛",
+    "broad": "broad|weitgehend|large|ampl|generica|breed|przybliż|voln|általános|широк|部分|インテ|广泛",
 }
 _STATES = {
     "excluded": "exclu|esclus|ausgeschl|uitgesl|wyklucz|vylouč|исключ|除外|排除",
@@ -32,7 +32,7 @@ _OTHERS_SITES = 4  # sites per keyword; a list of competitors' rankings has fewe
 
 def is_serp(rows: pd.DataFrame, keywords: Groups) -> bool:
     """Whether the URLs are whole results pages, rather than where the user's own site ranks."""
-    if "url" not in rows or "clicks" in rows and "impressions" in rows:
+    if "url" not in rows or ("clicks" in rows and "impressions" in rows):
         return False
     described = any(name in rows for name in ("title", "snippet", "headings"))
     measured = any(name in rows for name in ("volume", "traffic", "clicks", "impressions"))
@@ -98,7 +98,7 @@ def repeated(text: str, count: int) -> pd.Series:
 
 
 def _site_columns(grid: Grid, headers: Sequence[str]) -> Iterator[dict[str, pd.Series | np.ndarray]]:
-    """Ahrefs' Content gap has "site.com/: URL"; Semrush's Keyword gap has "site.com" and "site.com (pages)"."""
+    """Ahrefs' Content gap has "a.com/: URL"; Semrush's Keyword gap has "a.com" and "a.com (pages)"."""
     found: dict[str, dict[str, pa.Array]] = {}
     for header, cells in zip(headers, grid.columns, strict=True):
         if len(header) < 200 and (parts := _SITE_COLUMN.fullmatch(header)):

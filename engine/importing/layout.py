@@ -19,7 +19,7 @@ from engine.importing.columns import (
     meaning,
     search_console_columns,
 )
-from engine.importing.delimited import records
+from engine.importing.delimited import records, unwrapped
 from engine.importing.keys import tidy
 from engine.importing.pages import Page
 
@@ -59,35 +59,39 @@ def find_layout(name: str, page: Page, chosen: Sequence[str] = ()) -> Layout:
         text = text[: text.rfind(b"\n") + 1] or text
     start, separators = 0, (page.separator,) if page.separator else _SEPARATORS
     if declared := re.match(rb'"?sep=([\t -~])"?[\t;,]*\n', text, re.IGNORECASE):
-        start, separators = declared.end(), page.separator and separators or (declared[1], *separators)
+        start, separators = declared.end(), separators if page.separator else (declared[1], *separators)
     heads = [_head(text, start, separator) for separator in dict.fromkeys(separators) if separator != b'"']
     named = {tidy(header).casefold() for header in chosen}
-    found = max(
-        (
-            (score, -row, -order)
-            for order, head in enumerate(heads)
-            for row, score in _header_scores(head, named)
-        ),
-        default=None,
-    )
-    if found:
-        return _table(name, heads[-found[2]], -found[1], has_header=True)
+    scored = [(score, -row, head) for head in heads for row, score in _header_scores(head, named)]
+    if scored:
+        _, row, head = max(scored, key=lambda each: each[:2])
+        return _table(name, head, -row, has_header=True)
     if blocks := next(filter(None, map(_trends_blocks, heads)), None):
         return blocks
+    as_list = _list(heads[0] if page.separator else _head(text, start, None), named)
     for head in sorted(heads, key=_regularity, reverse=True):
-        if (first := _first_regular_row(head, certain=bool(page.separator or declared))) is not None:
+        certain = bool(page.separator or declared or head.separator == b"\t")
+        if (certain or not as_list.header_cells) and (first := _first_regular_row(head, certain)) is not None:
             return _table(name, head, first, _looks_like_header(head.rows[first:], named))
-    return _list(heads[0] if page.separator else _head(text, start, None), named)
+    return as_list
 
 
 def _head(text: bytes, start: int, separator: bytes | None) -> _Head:
-    rows, starts = [], [start]
-    for cells, following in islice(
-        records(text, start, separator) if separator else _lines(text, start), _HEAD_ROWS
-    ):
-        rows.append([tidy(cell[:400].decode(errors="ignore")) for cell in cells[: 10 * limits.COLUMNS]])
+    rows, starts, wrapped = [], [start], False
+    found = records(text, start, separator) if separator else _lines(text, start)
+    for cells, following in islice(found, _HEAD_ROWS):
+        row = _shown(cells)
+        if separator and len(cells) == 1 and separator in cells[0]:
+            inner = _shown(unwrapped(cells[0], separator))
+            wrapped = wrapped or sum(map(is_familiar, inner[:20])) >= max(2, min(len(inner), 20) / 2)
+            row = inner if wrapped else row
+        rows.append(row)
         starts.append(following)
     return _Head(separator, rows, starts)
+
+
+def _shown(cells: list[bytes]) -> list[str]:
+    return [tidy(cell[:400].decode(errors="ignore")) for cell in cells[: 10 * limits.COLUMNS]]
 
 
 def _lines(text: bytes, start: int) -> Iterator[tuple[list[bytes], int]]:
@@ -101,29 +105,29 @@ def _is_keyword_header(cell: str, named: set[str]) -> bool:
 
 
 def _header_scores(head: _Head, named: set[str]) -> Iterator[tuple[int, int]]:
-    """Rows that name their columns. The first row with a keyword header and a metric cannot be beaten."""
+    """Rows that name their columns, each with a score for how surely it does."""
     for row, cells in enumerate(head.rows[:_HEADER_WITHIN]):
         if len(cells) < 2:
             continue
         filled = [cell for cell in cells[: limits.COLUMNS] if cell]
         keyword = any(_is_keyword_header(cell, named) for cell in filled)
         familiar = len({cell for cell in filled if is_familiar(cell) or cell.casefold() in named})
-        if familiar >= 2 and familiar > sum(map(is_number, filled)) / 20:
-            yield row, 2 * keyword + 2 + (familiar >= 3 and not keyword)
-        elif keyword and not any(map(is_number, filled)) and _tops_table(head, row):
-            yield row, 1 + (len(filled) > 1)
+        if keyword and familiar >= 2:
+            yield row, 4
+        elif (keyword or familiar >= 2) and not any(map(is_number, filled)) and _tops_table(head, row):
+            yield row, 3 if keyword and len(filled) > 1 else 2 if familiar >= 2 else 1
 
 
 def _tops_table(head: _Head, row: int) -> bool:
     """Tells a header from a row of data whose keyword happens to be "keyword"."""
+    above = [[cell for cell in cells if cell] for cells in head.rows[:row] if any(cells)]
     width = sum(map(bool, head.rows[row]))
-    above = [cells for cells in head.rows[:row] if any(cells)]
-    if len(above) > 10 or any(sum(map(bool, cells)) >= max(width, 3) for cells in above):
+    if any(len(cells) >= max(width, 3) for cells in above):
+        return False
+    if row and any(head.rows[row - 1]) and len(above[-1]) >= width and any(map(is_number, above[-1])):
         return False
     below = [cells for cells in head.rows[row + 1 :] if any(cells)]
-    if width == 1:  # either the only header, or a title over a wider table
-        return not below or 2 * sum(len(cells) > 1 for cells in below) > len(below)
-    return not any(map(is_number, (cell for cells in above[-1:] for cell in cells)))
+    return 2 * sum(len(cells) > 1 for cells in below) > len(below) or not (below or above)
 
 
 def _trends_blocks(head: _Head) -> Layout | None:
@@ -162,10 +166,10 @@ def _first_regular_row(head: _Head, certain: bool) -> int | None:
     if width == 1 or (share < 0.6 and not certain):
         return None
     rows = [cells for cells in head.rows if len(cells) == width and any(cells)]
-    if not certain and head.separator != b"\t" and not any(map(is_familiar, rows[0])):
+    if not certain and not any(map(is_familiar, rows[0])):
         data = _sample(rows[1:] or rows, width)[1:]
         typed = any(is_numeric(cells) or all(map(URL.fullmatch, cells)) or not any(cells) for cells in data)
-        if not typed and (share < 1 or len(rows) < 3 or head.separator == b"," and width == 2):
+        if not typed and (share < 1 or len(rows) < 3 or (head.separator == b"," and width == 2)):
             return None
     fullest = Counter(sum(map(bool, cells)) for cells in rows).most_common(1)[0][0]
     starts = (
@@ -213,10 +217,9 @@ def _table(name: str, head: _Head, row: int, has_header: bool) -> Layout:
     cells = head.rows[row] if has_header else []
     data = head.rows[row + has_header :]
     widths = sorted(len(each) for each in data if any(each))
-    # Columns without a header, when most rows have them.
-    width = max(len(cells), widths[(len(widths) - 1) // 4] if len(widths) > 3 or not cells and widths else 1)
-    if not cells:
-        width = max(width, _usual_width(head)[0])
+    width = len(cells) or _usual_width(head)[0]
+    if len(widths) > 3:  # columns without a header, when three rows in four have them
+        width = max(width, widths[(len(widths) - 1) // 4])
     limits.check_shape(name, 1, width)
     headers = _unique([cells[index] if index < len(cells) else "" for index in range(width)])
     sample = _sample(data, width)

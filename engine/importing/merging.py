@@ -39,7 +39,7 @@ def combine_keywords(rows: pd.DataFrame, groups: Groups) -> pd.DataFrame:
         keywords["variant_group"] = groups.first(
             rows["variant_group"], groups.leaders(rows["volume"].to_numpy())
         )
-    _recompute_rates(keywords, groups.sizes() > 1)
+    _recompute_rates(keywords, rows, groups)
     return keywords
 
 
@@ -84,13 +84,16 @@ def _main_url(rows: pd.DataFrame, groups: Groups) -> pd.Series:
     return groups.first(rows["url"], leading)
 
 
-def _recompute_rates(keywords: pd.DataFrame, repeated: np.ndarray) -> None:
+def _recompute_rates(keywords: pd.DataFrame, rows: pd.DataFrame, groups: Groups) -> None:
     for name in list(keywords):
         parts = ("cost", "clicks") if name == "cpc" else rate_parts(name)
         if not parts or not set(parts) <= set(keywords):
             continue
         rate = keywords[parts[0]] / keywords[parts[1]].where(keywords[parts[1]] > 0)
-        stale = repeated & rate.notna() & keywords[name].notna()
+        stale = (groups.sizes() > 1) & rate.notna() & keywords[name].notna()
+        if name == "cpc":  # a keyword tool's CPC is an estimate of its own, not this cost over these clicks
+            paid = np.isclose(rows[name], rows["cost"] / rows["clicks"], rtol=0.02, atol=0.01)
+            stale &= groups.total(((rows[name] > 0) & ~paid).to_numpy(float)) == 0
         if pd.api.types.is_float_dtype(keywords[name]):
             keywords.loc[stale, name] = rate[stale].round(6)
         elif stale.any():

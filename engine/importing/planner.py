@@ -13,8 +13,8 @@ from engine.importing.groups import Groups
 
 _BID = re.compile(r"(?i)\bbid\b|gebot|enchère|puja|\blance\b|offerta|\bbod\b|stawka|nabídka|ставка|入札")
 _MONTH = re.compile(r"(?i)^[^:]+: ?\D*\d{4}")  # "Searches: Jan 2025"
-_FILLERS = frozenset(
-    "a an the for of in on at to and with de du des la le les el los las en para pour der die das für und di per".split()  # noqa: SIM905
+_FILLER = re.compile(
+    "an?|the|for|of|in|on|at|to|and|with|de[rs]?|du|l[ae]s?|el|los|en|para|pour|die?|das|fur|und|per"
 )
 _ALIKE = 0.8  # of the letters, in order: a misspelling or another ending, but not another word
 _LARGEST_COMPARED = 40  # more rows than this with the same figures is coincidence
@@ -69,7 +69,7 @@ def _forms(key: str) -> tuple[str, str]:
     """The wording without accents, plurals or filler words: run together, and in any order."""
     plain = re.sub("[\u0300-\u036f'’]", "", unicodedata.normalize("NFD", key))
     words = re.findall(r"[^\s\-_.,/&:;!?]+", plain) or [plain]
-    stems = [_singular(word) for word in words if word not in _FILLERS] or words
+    stems = [_singular(word) for word in words if not _FILLER.fullmatch(word)] or words
     return "".join(stems), " ".join(sorted(stems))
 
 

@@ -18,12 +18,13 @@ from engine.importing.report import LISTED_SKIPS, Skipped
 from engine.importing.table import SUMMED
 
 _TOTAL = (
-    "(?:grand |sub)?totals?|sum|gesamt(?:summe|ergebnis)?|insgesamt|summe|totale|totaal|totalt|total général|razem|"
-    "łącznie|suma|celkem|összesen|toplam|итого|всего|合計|総計|总计|總計|합계|총계"
+    "(?:grand |sub)?totals?|sum|gesamt(?:summe|ergebnis)?|insgesamt|summe|totale|totaal|totalt|total général|"
+    "razem|łącznie|suma|celkem|összesen|toplam|итого|всего|合計|総計|总计|總計|합계|총계"
 )
 _FOOTNOTE = re.compile(
-    r"(?i)^(?:#\s|//|\*|©|\(c\)|(?:source|notes?|filters?|exported|generated|created|downloaded|printed)\b.*[:\d]|"
-    r"(?:exported|generated|downloaded) (?:by|from|with)|end of (?:report|file|data)|page \d+ of|\(?\d+ (?:rows|records)\b)"
+    r"(?i)#\s|//|\*\s|©|(?:source|notes?|filters?|exported|generated|created|downloaded|printed)\b.*"
+    r"(?::|\d[-/.]\d)|(?:exported|generated|downloaded) (?:by|from|with)|end of (?:report|file|data)|"
+    r"page \d+ of|\(?\d+ (?:rows|records)\b"
 )
 _ERRORS = ("#NAME?", "#REF!", "#VALUE!", "#N/A", "#ERROR!", "#DIV/0!")
 _FOOTER_ROWS = 40  # Google Ads writes a total for each network and device
@@ -81,6 +82,8 @@ def _faults(
         yield "the header again", headers
         above = (headers[:, None] - np.arange(1, len(layout.titles) + 1)).ravel()
         yield "a title line", _all_blank(grid, np.unique(above[above >= 0]), but=0)
+    if layout.separator == b"|":  # a Markdown table
+        yield "a ruled line", _where(pc.match_substring_regex(keys, "^:?-{3,}:?$"))
     if layout.in_blocks:
         yield "the name of a block", _where(pc.equal(grid.columns[1], ""))
     if tool == tools.SE_RANKING and "url" in columns:
@@ -100,7 +103,7 @@ def _faults(
 
 
 def _ads_totals(grid: Grid, columns: Mapping[str, int]) -> np.ndarray:
-    """Rows such as "Total: Account", in any language. Search terms are lower case, and have a match type or campaign."""
+    """Rows such as "Total: Account". In other languages they are known by having no match type."""
     totals = np.zeros(len(grid.lines), bool)
     for index in {0, 1, columns["keyword"]} - {
         columns.get("campaign"),
@@ -127,20 +130,13 @@ def _footers(
         text = keywords[row].as_py()
         if not text:
             continue
-        if (
-            _FOOTNOTE.match(next(filter(None, cells)))
-            and not any(cells[1:])
-            or _is_split_note(cells, blank[row - 1])
-        ):
+        # A note with a comma in it spills into a second cell.
+        if _FOOTNOTE.match(cells[0]) and sum(map(bool, cells)) <= 1 + blank[row - 1]:
             yield "a note under the table", np.array([row])
         elif re.match(f"(?i)(?:{_TOTAL}) ?(?:[:：(].*)?$", text) and _adds_up(grid, columns, row, text):
             yield "a total", np.array([row])
         else:
             return
-
-
-def _is_split_note(cells: list[str], after_blank: bool) -> bool:
-    return after_blank and bool(_FOOTNOTE.match(cells[0])) and sum(map(bool, cells)) <= 2
 
 
 def _adds_up(grid: Grid, columns: Mapping[str, int], row: int, text: str) -> bool:

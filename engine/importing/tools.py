@@ -20,7 +20,7 @@ _SIGNS = {
     KEYGROVE: "clusterid",
     PLANNER: "avgmonthlysearches competitionindexedvalue topofpagebidlowrange topofpagebidhighrange",
     SE_RANKING: "dynamics searchvol",
-    SEMRUSH: "competitivedensity numberofresults keywordintents positiontype seedkeyword keyworddifficultyindex trends",
+    SEMRUSH: "competitivedensity numberofresults keywordintents positiontype seedkeyword trends",
     AHREFS: "parentkeyword trafficpotential globalvolume cps currenturl currentposition topkeyword",
     "Moz export": "organicctr minvolume maxvolume minmonthlyvolume",
     TRENDS: "searchinterest increasepercent",

@@ -45,8 +45,8 @@ def read_fields(grid: Grid, headers: Sequence[str], columns: Mapping[str, int]) 
             if len(numbers.unreadable):
                 first = int(numbers.unreadable[0])
                 notes.append(
-                    f"{headers[index]} is unknown in {counted(len(numbers.unreadable), 'row')} where it is not a "
-                    f'number, such as "{tidy(cells[first].as_py())[:30]}" on line {grid.lines[first]:,}.'
+                    f"{headers[index]} is not a number in {counted(len(numbers.unreadable), 'row')}, such as "
+                    f'"{tidy(cells[first].as_py())[:30]}" on line {grid.lines[first]:,}; it is left unknown.'
                 )
         elif name != "keyword":
             fields[name] = (

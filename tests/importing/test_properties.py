@@ -1,0 +1,104 @@
+"""Whatever the bytes, the importer gives a table or an InputError."""
+
+import csv
+import gzip
+import io
+import random
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from engine.errors import InputError
+from engine.importing.keys import keyword_key, spellings_and_keys, tidy
+from engine.importing.merging import merge
+from tests.importing.files import read, volumes, workbook, zipped
+from tests.importing.test_text import PLAIN, RESAVED
+from tests.importing.test_tools import PLANNER, RESULTS
+
+SPLICES = [
+    b'"',
+    b",",
+    b";",
+    b"\t",
+    b"\n",
+    b"\r",
+    b"\0",
+    b"\xff",
+    b"\xef\xbb\xbf",
+    b"[",
+    b"Total: ",
+    b"9" * 30,
+]
+
+
+def test_case_spacing_and_unicode_form_fold_but_accents_do_not():
+    assert keyword_key(" Cafe\u0301\u3000 NOIR\u200b") == "café noir"
+    assert len({keyword_key(text) for text in ("cafe", "café", "maße", "masse", "t-shirt", "t shirt")}) == 6
+
+
+@given(st.lists(st.text(max_size=8) | st.text(" aZ\t~", max_size=8), min_size=1, max_size=8))
+def test_a_column_is_keyed_just_as_its_cells_are(texts):
+    spellings, keys = spellings_and_keys(pa.array(texts, pa.large_string()))
+    assert spellings.to_pylist() == [tidy(text) for text in texts]
+    assert (
+        keys.to_pylist() == [keyword_key(text) for text in texts] == list(map(keyword_key, map(tidy, texts)))
+    )
+
+
+@settings(max_examples=60)
+@given(
+    st.lists(st.tuples(st.text("aAé鉄 ,;\"'=#|\\0", max_size=6), st.integers(0, 10**7)), max_size=8),
+    st.sampled_from(",;\t"),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_any_valid_csv_gives_each_keyword_once_with_its_largest_volume(rows, separator, encoding, quoting):
+    rows = [("oak", 1), *rows]
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator, quoting=quoting).writerows([("Keyword", "Volume"), *rows])
+    spellings, expected = {}, {}
+    for keyword, volume in rows:
+        if spelling := " ".join(keyword.split()):
+            first = spellings.setdefault(spelling.lower(), spelling)
+            expected[first] = max(volume, expected.get(first, 0))
+    assert list(volumes(read(text.getvalue().encode(encoding))).items()) == list(expected.items())
+
+
+def damaged(data, chance):
+    data = bytearray(data)
+    for _ in range(chance.randint(1, 4)):
+        start = chance.randrange(len(data) + 1)
+        end = chance.choice([start, start + 1, start + 1, start + 8, start + 30])
+        data[start:end] = chance.choice([b"", chance.randbytes(end - start), chance.choice(SPLICES)])
+    return bytes(data)
+
+
+def check(data):
+    try:
+        table = read(data).table
+    except InputError as refusal:
+        assert len(str(refusal).splitlines()) == 1
+        return
+    assert table.keywords["key"].is_unique
+    assert table.keywords["key"].tolist() == [keyword_key(text) for text in table.keywords["keyword"]]
+    assert all(table.keywords["key"])
+    assert merge([table, table]).keywords["key"].tolist() == table.keywords["key"].tolist()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_damaged_text_and_archives_give_a_table_or_a_refusal(seed):
+    chance = random.Random(seed)
+    texts = [*RESAVED.values(), *RESULTS.values(), PLANNER]
+    samples = [text.encode() if isinstance(text, str) else text for text in texts]
+    for sample in (*samples, zipped({"a.csv": PLAIN}), gzip.compress(PLAIN.encode(), mtime=0)):
+        check(damaged(sample, chance))
+
+
+def test_damaged_workbooks_give_a_table_or_a_refusal():
+    chance = random.Random(0)
+    old = Path(__file__).with_name("excel_97.xls").read_bytes()
+    for sample in (old, workbook({"Data": [("Keyword", "Volume"), ("oak", 9)]})) * 5:
+        check(damaged(sample, chance))
