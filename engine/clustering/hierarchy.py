@@ -4,17 +4,22 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.clustering.arrays import listed_pairs
+from engine.clustering.arrays import pair_keys
 from engine.clustering.features import Features
-from engine.clustering.linkage import Forest, Links
+from engine.clustering.linkage import Forest
+from engine.clustering.links import Links
 from engine.clustering.neighbours import search
 from engine.clustering.settings import SCALE, scaled
+from engine.clustering.words import variants
 from engine.progress import Progress, silent
 
 LOWEST = 0.2
 _STAGE = "Grouping keywords"
-_FLOORS = (0.95, 0.9, 0.85, 0.8, 0.75, 0.7, 0.65, 0.6, 0.55, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25, LOWEST)
-_SEARCH_BEFORE = (0.5, 0.35, LOWEST)  # the graph runs short of links, so look among the cluster means
+_FLOORS = (0.9, 0.8, 0.75, 0.7, 0.65, 0.6, 0.55, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25, LOWEST)
+# A large cluster fills its own members' neighbour lists, so before each of these floors the clusters of at
+# least this size look for neighbours among their means.
+_SEARCHES = {0.7: 8, 0.55: 8, 0.4: 8, 0.3: 1, LOWEST: 1}
+_NEARBY = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +29,27 @@ class Hierarchy:
 
 
 def build_hierarchy(features: Features, progress: Progress = silent) -> Hierarchy:
-    return _tree(features, np.arange(features.count), progress)
+    progress(_STAGE)
+    leaves, unreadable = np.flatnonzero(features.readable), np.flatnonzero(~features.readable)
+    forest = _planted(features, leaves, np.zeros(len(leaves), np.int64))
+    progress(_STAGE)
+    links = forest.vote(_graph_neighbours(forest, features, leaves))
+    for step, floor in enumerate(_FLOORS):
+
+        def report(stage: str = "", done: int = 0, total: int = 0, step: int = step) -> None:
+            progress(_STAGE, step, len(_FLOORS))
+
+        report()
+        if floor in _SEARCHES:
+            clusters = forest.open_clusters()
+            large = clusters[forest.sizes[clusters] >= _SEARCHES[floor]]
+            links = Links.joined([links, forest.link(*_nearby(forest, large, report))])
+        links = forest.grow(links, floor - 0.5 / SCALE)
+    order = forest.order()
+    return Hierarchy(
+        np.concatenate([leaves[order], unreadable]).astype(np.int32),
+        np.concatenate([forest.joins[order], np.full(len(unreadable), -1, np.int16)]),
+    )
 
 
 def cut(hierarchy: Hierarchy, threshold: float) -> np.ndarray:
@@ -35,51 +60,61 @@ def cut(hierarchy: Hierarchy, threshold: float) -> np.ndarray:
 
 
 def split(features: Features, rows: np.ndarray, threshold: float) -> np.ndarray:
-    """Cluster just these rows afresh."""
-    return cut(_tree(features, np.asarray(rows, np.int64), silent), threshold)
+    """Cluster just these rows, by mean similarity alone: among so few, everyone is a neighbour."""
+    rows = np.asarray(rows, np.int64)
+    groups = np.where(features.readable[rows], 0, 1 + np.arange(len(rows)))
+    return divide(features, rows, groups, threshold - 0.5 / SCALE)
 
 
-def divide(features: Features, rows: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """Rebuild each group from its keywords, as far as the rules allow, and number the parts."""
-    order = np.argsort(groups, kind="stable")
-    pairs = []
-    for members in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1):
-        places = np.arange(len(members))
-        a, b = listed_pairs(search(features.take(rows[members]), places, places, 15).rows)
-        pairs.append((members[a[b >= 0]], members[b[b >= 0]]))
+def divide(features: Features, rows: np.ndarray, groups: np.ndarray, floor: float = -1) -> np.ndarray:
+    """Rebuild each group from its keywords, as far as the rules and the floor allow, and number the parts."""
+    forest = _planted(features, rows, groups)
+    while len(clusters := forest.open_clusters()):
+        ordered = clusters[np.argsort(groups[clusters], kind="stable")]
+        members = np.split(ordered, np.flatnonzero(np.diff(groups[ordered])) + 1)
+        links = forest.link(*np.hstack([_nearby(forest, each, silent) for each in members]))
+        for step in (*(above for above in _FLOORS if above > floor), floor):
+            links = forest.grow(links, step)
+        if len(forest.open_clusters()) == len(clusters):
+            break
+    return np.unique(forest.roots(), return_inverse=True)[1].astype(np.int32)
+
+
+def _planted(features: Features, rows: np.ndarray, groups: np.ndarray) -> Forest:
+    """A leaf for each row, with copies and spelling variants in the same group already joined."""
     forest = Forest(features.take(rows), features.marks[rows], features.similarity.max_size)
-    links = forest.link(*map(np.concatenate, zip(*pairs, strict=True)))
-    for floor in (*_FLOORS, -1):
-        links = forest.grow(links, floor)
-    return np.unique(forest.roots(), return_inverse=True)[1]
-
-
-def _tree(features: Features, rows: np.ndarray, progress: Progress) -> Hierarchy:
-    progress(_STAGE)
-    readable = features.readable[rows]
-    leaves = rows[readable]
-    forest = Forest(features.take(leaves), features.marks[leaves], features.similarity.max_size)
-    if not features.context and features.similarity.distance != "wording":
-        forest.gather(features.space.leaders[leaves])
-    if len(rows) == features.count:
-        places = np.full(features.count + 1, -1, np.int32)
-        places[leaves] = np.arange(len(leaves))
-        links = forest.link(*listed_pairs(places[features.neighbours[leaves]]))
+    spellings = variants([features.texts[row] for row in rows.tolist()])
+    if features.context or features.similarity.distance == "wording":
+        forest.gather(pair_keys(spellings, groups + len(rows)))
     else:
-        links = _nearby(forest, features.similarity.neighbours)
-    for step, floor in enumerate(_FLOORS):
-        progress(_STAGE, step, len(_FLOORS))
-        if floor in _SEARCH_BEFORE:
-            links = Links.joined([links, _nearby(forest, 10)])
-        links = forest.grow(links, floor - 0.5 / SCALE)
-    order = forest.order()
-    return Hierarchy(
-        np.concatenate([np.flatnonzero(readable)[order], np.flatnonzero(~readable)]).astype(np.int32),
-        np.concatenate([forest.joins[order], np.full(len(rows) - len(leaves), -1, np.int16)]),
-    )
+        copies = np.unique(features.space.leaders[rows], return_inverse=True)[1]
+        forest.gather(pair_keys(_chained(spellings, copies), groups + len(rows)))
+    return forest
 
 
-def _nearby(forest: Forest, k: int) -> Links:
-    clusters = forest.open_clusters()
-    found = search(forest.means, clusters, clusters, k, probes=4)
-    return forest.link(np.repeat(clusters, k), found.rows.ravel())
+def _chained(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Number the rows so that those sharing a number in either array share one."""
+    while True:
+        lowest = np.full(len(first), len(first))
+        np.minimum.at(lowest, second, first)
+        renamed = np.arange(len(first))
+        np.minimum.at(renamed, first, lowest[second])
+        if np.array_equal(renamed[first], first):
+            return first
+        first = renamed[first]
+
+
+def _graph_neighbours(forest: Forest, features: Features, leaves: np.ndarray) -> np.ndarray:
+    places = np.full(features.count + 1, -1, np.int32)  # the extra place is for the padding
+    places[leaves] = np.arange(len(leaves))
+    neighbours = places[features.neighbours[leaves]]
+    # Copies of a vector vote once between them.
+    leaders, roots = places[features.space.leaders[leaves]], forest.roots()
+    neighbours[(leaders != np.arange(len(leaves))) & (roots[leaders] == roots)] = -1
+    return neighbours
+
+
+def _nearby(forest: Forest, clusters: np.ndarray, progress: Progress) -> np.ndarray:
+    """Two lines that pair each of these clusters with its nearest among them."""
+    found = search(forest.means, clusters, clusters, _NEARBY, progress, probes=4)
+    return np.stack([np.repeat(clusters, _NEARBY), found.rows.ravel()])

@@ -1,34 +1,18 @@
-"""Average linkage on a neighbour graph, in rounds of many merges at once."""
-
-from dataclasses import dataclass
+"""Merging clusters along a neighbour graph, in rounds of many merges at once."""
 
 import numpy as np
 
 from engine.clustering.arrays import blocks, distinct_pairs, pair_dots, pair_keys
+from engine.clustering.links import Links, level, neighbour_links
 from engine.clustering.rules import clash
 from engine.clustering.settings import SCALE
 
 
-@dataclass(frozen=True, eq=False)
-class Links:
-    """Pairs of clusters that may merge."""
-
-    a: np.ndarray
-    b: np.ndarray
-    similarity: np.ndarray
-    measured: np.ndarray  # when, on the forest's clock; once either end has grown, the figure is a ceiling
-
-    def __getitem__(self, which: np.ndarray) -> "Links":
-        return Links(self.a[which], self.b[which], self.similarity[which], self.measured[which])
-
-    @classmethod
-    def joined(cls, parts: list["Links"]) -> "Links":
-        columns = zip(*((part.a, part.b, part.similarity, part.measured) for part in parts), strict=True)
-        return cls(*map(np.concatenate, columns))
-
-
 class Forest:
-    """Clusters under construction. Each is known by its first leaf, and holds its leaves as a linked list."""
+    """Clusters under construction. Each is known by its first leaf, and holds its leaves as a linked list.
+
+    They merge by mean similarity (average linkage), unless `vote` has been called.
+    """
 
     def __init__(self, vectors: np.ndarray, marks: np.ndarray, max_size: int | None) -> None:
         count = len(vectors)
@@ -41,8 +25,8 @@ class Forest:
         self._parents = np.arange(count, dtype=np.int32)
         self._last = np.arange(count, dtype=np.int32)
         self._next = np.full(count, -1, np.int32)
-        self._grown = np.zeros(count, np.int32)
-        self._clock = 0
+        self._votes = np.zeros(count, np.float32)
+        self._bonded = False
 
     def roots(self) -> np.ndarray:
         """The cluster of every leaf."""
@@ -67,32 +51,36 @@ class Forest:
         return fits & ~clash(self.marks[a], self.marks[b]) if self.marks.size else fits
 
     def link(self, a: np.ndarray, b: np.ndarray) -> Links:
-        """Measure the links between the clusters that hold these pairs of leaves."""
+        """Measure the links, with no votes, between the clusters that hold these pairs of leaves."""
         roots = np.append(self.roots(), np.int32(-1))
         a, b = distinct_pairs(roots[a], roots[b])
         allowed = self.allowed(a, b)
         a, b = a[allowed], b[allowed]
-        return Links(a, b, pair_dots(self.means, a, b), np.full(len(a), self._clock, np.int32))
+        return Links(a, b, np.zeros(len(a), np.float32), pair_dots(self.means, a, b), np.ones(len(a), bool))
 
-    def merge(self, a: np.ndarray, b: np.ndarray, similarity: np.ndarray) -> None:
+    def vote(self, neighbours: np.ndarray) -> Links:
+        """Turn each leaf's neighbour list into links. From now on, bonds count towards a merge's level."""
+        links, votes = neighbour_links(self.means, neighbours)
+        self._votes = np.bincount(self.roots(), votes, len(votes)).astype(np.float32)
+        self._bonded = True
+        return self._contracted(links, self.sizes[self._parents] > 1)
+
+    def merge(self, a: np.ndarray, b: np.ndarray, levels: np.ndarray) -> None:
         """Append each cluster in `b` to the one in `a`. No cluster may appear twice."""
         # Never above a level inside either part, so that clusters nest.
-        levels = np.minimum(
-            np.rint(similarity.clip(0, 1) * SCALE), np.minimum(self._levels[a], self._levels[b])
-        )
+        levels = np.minimum(np.rint(levels.clip(0, 1) * SCALE), np.minimum(self._levels[a], self._levels[b]))
         self.joins[b] = self._levels[a] = levels
         self._next[self._last[a]] = b
         self._last[a] = self._last[b]
         self._parents[b] = a
         self.marks[a] = np.maximum(self.marks[a], self.marks[b])
+        self._votes[a] += self._votes[b]
         self.sizes[a] += self.sizes[b]
         shares = (self.sizes[b] / self.sizes[a]).astype(np.float32)[:, None]
         for block in blocks(len(a), 256):
             means = self.means[a[block]]
             means += (self.means[b[block]] - means) * shares[block]
             self.means[a[block]] = means
-        self._clock += 1
-        self._grown[a] = self._grown[b] = self._clock
 
     def gather(self, groups: np.ndarray) -> None:
         """Join at exactly 1 the clusters whose first leaves share a group, as far as the rules allow."""
@@ -115,42 +103,72 @@ class Forest:
                 return
 
     def grow(self, links: Links, floor: float) -> Links:
-        """Make every merge down to `floor`, and return the links that are left.
+        """Merge pairs that are each other's best link until none reaches `floor`, and return what is left.
 
-        A merged cluster is no nearer to a third than its nearer part was. So pairs that are each other's
-        best can all merge at once, and a link below the floor need not be measured again yet.
+        A round looks only at the clusters that could still merge in the round before, so the long tail of
+        rounds around a hub costs little.
         """
-        live = links.similarity >= floor
-        waiting, links = [links[~live]], links[live]
+        waiting = []
+        changed = np.zeros(len(self.sizes), bool)
+        while True:
+            live, levels = self._reaching(links, floor)
+            if not len(live):
+                break
+            a, b = links.a[live], links.b[live]
+            busy, grown = np.zeros((2, len(self.sizes)), bool)
+            busy[a] = busy[b] = True
+            inside = busy[links.a] & busy[links.b]
+            waiting.append(links[np.flatnonzero(~inside)])
+            best = _mutual_best(a, b, levels, len(self.sizes))
+            self.merge(a[best], b[best], levels[best])
+            grown[a[best]] = grown[b[best]] = True
+            changed |= grown
+            links = self._updated(links[np.flatnonzero(inside)], grown)
         self.roots()
-        while len(links.a):
-            links = self._refreshed(links)
-            live = links.similarity >= floor
-            waiting.append(links[~live])
-            links = links[live]
-            best = links[self._mutual_best(links)]
-            self.merge(best.a, best.b, best.similarity)
-        return Links.joined(waiting)
+        return self._updated(Links.joined([*waiting, links]), changed)
 
-    def _refreshed(self, links: Links) -> Links:
-        stale = np.maximum(self._grown[links.a], self._grown[links.b]) > links.measured
-        a, b = distinct_pairs(self._parents[links.a[stale]], self._parents[links.b[stale]])
-        allowed = self.allowed(a, b)
-        a, b = a[allowed], b[allowed]
-        fresh = Links(a, b, pair_dots(self.means, a, b), np.full(len(a), self._clock, np.int32))
-        return Links.joined([links[~stale], fresh])
+    def _reaching(self, links: Links, floor: float) -> tuple[np.ndarray, np.ndarray]:
+        """The links at or above the floor, and their levels. Only these need their similarity measured."""
+        bonds = links.votes / np.maximum(np.minimum(self._votes[links.a], self._votes[links.b]), 1e-6)
+        rate = level if self._bonded else lambda similarity, bond: similarity
+        live = np.flatnonzero(rate(links.similarity, bonds) >= floor)
+        unsure = live[~links.exact[live]]
+        links.similarity[unsure] = pair_dots(self.means, links.a[unsure], links.b[unsure])
+        links.exact[unsure] = True
+        levels = rate(links.similarity[live], bonds[live])
+        return live[levels >= floor], levels[levels >= floor]
 
-    def _mutual_best(self, links: Links) -> np.ndarray:
-        # Ties fall to a hash of the pair: in row order, equidistant clusters would merge one a round.
-        scrambled = pair_keys(links.a, links.b).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        scores = (links.similarity * 2**20).astype(np.int64) << 40 | (scrambled >> np.uint64(24)).view(
-            np.int64
-        )
-        best = np.full(len(self.sizes), np.iinfo(np.int64).min)
-        np.maximum.at(best, links.a, scores)
-        np.maximum.at(best, links.b, scores)
-        chosen = np.flatnonzero((scores == best[links.a]) & (scores == best[links.b]))
-        # A pair can be listed twice, so each cluster is claimed by one link only.
-        best[links.a[chosen]] = chosen
-        best[links.b[chosen]] = chosen
-        return chosen[(best[links.a[chosen]] == chosen) & (best[links.b[chosen]] == chosen)]
+    def _updated(self, links: Links, grown: np.ndarray) -> Links:
+        stale = grown[links.a] | grown[links.b]
+        fresh = self._contracted(links[np.flatnonzero(stale)], grown)
+        return Links.joined([links[np.flatnonzero(~stale)], fresh])
+
+    def _contracted(self, links: Links, grown: np.ndarray) -> Links:
+        """One link for each pair of clusters that may merge."""
+        a, b = self._parents[links.a], self._parents[links.b]
+        kept = np.flatnonzero((a != b) & self.allowed(a, b))
+        keys = pair_keys(a[kept], b[kept])
+        order = np.argsort(keys, kind="stable")
+        keys, kept = keys[order], kept[order]
+        starts = np.flatnonzero(np.diff(keys, prepend=-1))
+        a, b = (keys[starts] >> 32).astype(np.int32), keys[starts].astype(np.int32)
+        pairs = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(keys)))
+        # A merged cluster is no more like a third than its nearer part was.
+        ceilings = np.full(len(starts), -1, np.float32)
+        np.maximum.at(ceilings, pairs, links.similarity[kept])
+        votes = np.bincount(pairs, links.votes[kept], len(starts)).astype(np.float32)
+        return Links(a, b, votes, ceilings, links.exact[kept[starts]] & ~grown[a] & ~grown[b])
+
+
+def _mutual_best(a: np.ndarray, b: np.ndarray, levels: np.ndarray, count: int) -> np.ndarray:
+    # Ties fall to a hash of the pair: in row order, equidistant clusters would merge one a round.
+    scrambled = pair_keys(a, b).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(24)
+    scores = (levels * 2**20).astype(np.int64) << 40 | scrambled.view(np.int64)
+    best = np.full(count, np.iinfo(np.int64).min)
+    np.maximum.at(best, a, scores)
+    np.maximum.at(best, b, scores)
+    chosen = np.flatnonzero((scores == best[a]) & (scores == best[b]))
+    # A pair can be listed twice, so each cluster is claimed by one link only.
+    best[a[chosen]] = chosen
+    best[b[chosen]] = chosen
+    return chosen[(best[a[chosen]] == chosen) & (best[b[chosen]] == chosen)]

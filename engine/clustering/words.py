@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
+import numpy as np
+
 # Thai, kana and Han are written without spaces, so each character stands as a word.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 # Vowel signs and accents, which \w leaves out, in Latin, Hebrew, Arabic and the Indic scripts.
@@ -57,3 +59,10 @@ def run_together(parts: Iterable[str]) -> str:
     for part in parts:
         joined += " " + part if part[0].isdigit() and joined[-1:].isdigit() else part
     return joined
+
+
+def variants(texts: Iterable[str]) -> np.ndarray:
+    """A number for each text, shared by those that differ only in plurals, punctuation and spacing."""
+    numbers: dict[str, int] = {}
+    keys = (run_together(map(stem, words(text))) or text for text in texts)
+    return np.fromiter((numbers.setdefault(key, len(numbers)) for key in keys), np.int64)

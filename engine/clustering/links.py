@@ -1,0 +1,59 @@
+"""The links between clusters, and the level at which each would merge."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from engine.clustering.arrays import blocks, listed_pairs
+
+# The constants here were chosen on the labelled sets, leaving one out at a time (docs/clustering.md).
+_BOND_SHARE = 0.3  # of a level; the rest is mean similarity
+_FADE = 0.3  # a vote falls to 1/e this far down the neighbour list
+_HUB_DAMPING = 0.5
+_NEAR_COPY_SLOPE = 4  # a mean similarity of 0.95 merges by 0.8, however crowded its neighbourhood
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    a: np.ndarray
+    b: np.ndarray
+    votes: np.ndarray  # how strongly the keywords on each side list those on the other as neighbours
+    similarity: np.ndarray  # the mean over all pairs of their keywords
+    exact: np.ndarray  # False where `similarity` is only a ceiling, kept from before one side grew
+
+    def __getitem__(self, which: np.ndarray) -> "Links":
+        return Links(*(column[which] for column in vars(self).values()))
+
+    @classmethod
+    def joined(cls, parts: list["Links"]) -> "Links":
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+
+
+def level(similarity: np.ndarray, bond: np.ndarray) -> np.ndarray:
+    """`bond` is the share of the smaller cluster's votes that it exchanges with the other."""
+    blended = (1 - _BOND_SHARE) * similarity + _BOND_SHARE * np.sqrt(bond)
+    return np.maximum(blended, 1 - _NEAR_COPY_SLOPE * (1 - similarity))
+
+
+def neighbour_links(vectors: np.ndarray, neighbours: np.ndarray) -> tuple[Links, np.ndarray]:
+    """Let each row vote for its neighbours, the nearest most. Also gives each row's total of votes."""
+    count, k = neighbours.shape
+    similarity = np.empty((count, k), np.float32)
+    for block in blocks(count, 16):
+        np.vecdot(vectors.take(neighbours[block], 0), vectors[block, None], out=similarity[block])
+    similarity[neighbours < 0] = -np.inf
+    by_rank = np.exp(-np.arange(k, dtype=np.float32) / (_FADE * k))
+    votes = np.empty_like(similarity)
+    np.put_along_axis(votes, np.argsort(-similarity, axis=1, kind="stable"), by_rank, axis=1)
+    a, b = listed_pairs(neighbours)
+    links = Links(a, b, votes.ravel(), similarity.ravel(), np.ones(len(a), bool))[b >= 0]
+
+    def totals() -> np.ndarray:
+        both = np.bincount(links.a, links.votes, count) + np.bincount(links.b, links.votes, count)
+        # A list too short to fill the neighbour lists must not make its few links look strong.
+        return np.maximum(both, by_rank.sum() * (neighbours[:, 0] >= 0)).astype(np.float32)
+
+    # A head term is everyone's neighbour, and would otherwise gather one giant cluster.
+    damping = (2 * by_rank.sum() / np.maximum(totals(), 1e-6)) ** _HUB_DAMPING
+    links.votes[:] *= damping[links.a] * damping[links.b]
+    return links, totals()
