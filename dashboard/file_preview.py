@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import pandas as pd
 import streamlit as st
-from engine.importing.reading import FIELDS
 
 from dashboard.figures import figure_column, known, label
 from dashboard.literal import literal
@@ -12,6 +11,7 @@ from dashboard.messages import show_problem
 from dashboard.session import saved_value
 from dashboard.table import Column, paged_table
 from dashboard.uploads import Upload
+from engine.importing.reading import FIELDS
 from engine.importing.report import Report
 from engine.importing.table import METRICS, KeywordFile
 

@@ -4,16 +4,14 @@ import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from engine.importing.reading import NoKeywords, ReadOptions, read_bytes, read_text
-
 from engine.embedding.language import not_english
 from engine.errors import InputError
 from engine.folders import ASSETS
+from engine.importing.reading import NoKeywords, ReadOptions, read_bytes, read_text
 from engine.importing.report import Report
 from engine.importing.table import KeywordFile
 
-SAMPLE_KEYWORDS = ASSETS / "sample" / "keywords.csv"
-SAMPLE_SERPS = ASSETS / "sample" / "serps.csv"
+_SAMPLE = ASSETS / "sample" / "keywords.csv"
 
 _LANGUAGE_SAMPLE = 2000  # keywords from each file; plenty to tell a language by
 
@@ -52,7 +50,7 @@ def read_upload(name: str, data: bytes | str) -> Upload:
 def sample_upload() -> Upload:
     columns = {"volume": "Volume", "difficulty": "Difficulty", "cpc": "CPC"}
     options = ReadOptions(columns={name: f"{header} (illustrative)" for name, header in columns.items()})
-    return Upload("Sample with illustrative figures", SAMPLE_KEYWORDS.read_bytes()).read(options)
+    return Upload("Sample with illustrative figures", _SAMPLE.read_bytes()).read(options)
 
 
 def readable(uploads: Sequence[Upload]) -> list[KeywordFile]:
