@@ -92,7 +92,7 @@ def _report(view: View, name: str, table: pd.DataFrame, note: str | None = None)
     table = table.drop(columns=working, errors="ignore")
     if len(table):
         table = table.dropna(axis=1, how="all")
-    ticks = {flag: pd.array(np.where(table[flag], "Yes", None), "str") for flag in table.select_dtypes(bool)}
+    ticks = {flag: table[flag].map({True: "Yes"}).astype("str") for flag in table.select_dtypes(bool)}
     headings = {column: heading(column, view.weight_label) for column in table}
     formats = {headings[column]: FORMATS[column] for column in table if column in FORMATS}
     frame = table.assign(**ticks).rename(columns=headings)

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from engine.planning.groups import column
-from engine.planning.options import PlanOptions
+from engine.planning.options import DISMISSALS, PlanOptions
 from engine.planning.places import page_places, words_of
 from engine.planning.sites import Sites
 from engine.projects.view import View
 
-KIND = "cannibalisation"  # the kind under which a project remembers dismissals
+KIND = DISMISSALS
 TOP = 1.5  # an average position this good is first place, the only one that is given sitelinks
 
 
@@ -75,4 +75,4 @@ def cannibalisation(view: View, sites: Sites, options: PlanOptions, dismissed: S
 def _key(query: str, *addresses: str) -> str:
     """The same next month and at any threshold, even if the two pages change places."""
     identity = "\n".join([query.casefold(), *sorted(addresses)])
-    return f"{KIND}:{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
+    return f"cannibalisation:{hashlib.sha256(identity.encode()).hexdigest()[:16]}"

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from engine.planning.groups import column, has, listed
-from engine.planning.options import Negative, PlanOptions
+from engine.planning.options import DISMISSALS, Negative, PlanOptions
 from engine.planning.ppc import paid_queries
 from engine.planning.terms import find_terms, plain
 from engine.projects.view import View
 
-KIND = "negative"  # the kind under which a project remembers dismissals
+KIND = DISMISSALS
 MOST = 500  # suggestions; more than anyone reviews at a sitting
 # A term that converts is still suggested if its CPA is this many times the account's: a common rule of thumb.
 COSTLY = 3
@@ -27,7 +27,7 @@ class Negatives:
 
 
 def blocks(negatives: Sequence[Negative], texts: pd.Series) -> list[np.ndarray]:
-    """For each negative, the positions of the texts it stops. Negatives match no plurals or close variants."""
+    """For each negative, the positions of the texts it stops. It matches no plural or close variant."""
     padded = " " + plain(texts) + " "
     terms = " " + plain(pd.Series([negative.term for negative in negatives], dtype="str")) + " "
     return [
@@ -86,7 +86,7 @@ def negatives(view: View, options: PlanOptions, dismissed: Set[str] = frozenset(
 
 
 def negative_key(negative: Negative) -> str:
-    return f"{KIND}:{negative.match_type}:{negative.term}"
+    return f"negative:{negative.match_type}:{negative.term}"
 
 
 def _suggest(

@@ -10,6 +10,7 @@ from engine.errors import InputError
 MATCH_TYPES = ("Exact", "Phrase", "Broad")
 NEGATIVE_MATCH_TYPES = ("Exact", "Phrase")
 STRUCTURES = ("topics", "account")
+DISMISSALS = "plan"  # the kind under which a project remembers findings and suggestions that were waved away
 TOPIC_RANGE = (0.2, 0.95)
 
 

@@ -13,7 +13,7 @@ LONGEST = 3
 STOP_WORDS = frozenset(
     "a an and are as at be by can do does for from how i if in is it me much my no not of on or s "  # noqa: SIM905
     "should that the to vs what when where which who why will with you your "
-    "au das de del der des die du el em en et für la le les los mit para por pour und van voor y "
+    "au das de del der des du el em en et für la le les los mit para por und voor y "
     "apa cara dan dengan di ke untuk yang".split()
 )
 
@@ -75,5 +75,7 @@ def find_terms(texts: pd.Series) -> Terms:
 
     ordered = np.sort(np.concatenate(pairs))
     ids, owners = np.divmod(ordered[np.diff(ordered, prepend=-1) != 0], max(len(texts), 1))
-    columns = (np.concatenate(column) for column in (lengths, meaningful, whole))
-    return Terms(pd.Series(pd.array(pa.concat_arrays(names), "str")), *columns, owners=owners, ids=ids)
+    texts = pd.Series(pd.array(pa.concat_arrays(names), "str"))
+    return Terms(
+        texts, np.concatenate(lengths), np.concatenate(meaningful), np.concatenate(whole), owners, ids
+    )

@@ -33,9 +33,9 @@ def test_without_urls_nothing_is_checked_and_the_export_is_named():
 
 
 def test_the_queries_table_alone_gives_near_misses():
-    table = b"Top queries,Clicks,Impressions,Position\noak barrel,5,90,4\nrain,9,80,3.9\ntap,0,9,8\nbutt,0,50,21\n"
+    table = b"Top queries,Clicks,Impressions,Position\noak,5,90,4\nrain,9,80,3.9\ntap,0,9,8\nlid,0,50,21\n"
     review = review_of(table)
-    assert review.near_misses["keyword"].tolist() == ["oak barrel"]
+    assert review.near_misses["keyword"].tolist() == ["oak"]
     assert set(review.pages["action"]) == {"not checked"}
 
 
