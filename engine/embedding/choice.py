@@ -41,7 +41,7 @@ def _open_gpu(model: Model, progress: Progress, streams: int | None) -> Chosen:
     gpu = TensorRtBackend(model, streams, progress=progress)
     try:
         progress("Checking the GPU against the CPU")
-        with closing(CpuBackend(model, 1)) as cpu:
+        with closing(CpuBackend(model, 1, "fp32")) as cpu:
             cosine = check_accuracy(model, gpu, cpu)
     except BaseException:
         gpu.close()

@@ -63,9 +63,10 @@ def check_gpu(model: str | None = None, progress: Progress = silent) -> Iterator
 def _cpu_findings(name: str | None) -> list[str]:
     try:
         model = load_model(name)
+        cpu = CpuBackend(model)
     except InputError as error:
-        return [f"Model: {error}"]
-    with closing(CpuBackend(model)) as cpu:
+        return [f"CPU back end: {error}"]
+    with closing(cpu):
         tuned = load_tuned(model, cpu.name, cpu.device)
         tuning = f"tuned to {tuned.token_budget:,} tokens a batch" if tuned else "not tuned (`keygrove tune`)"
         return [
@@ -119,14 +120,15 @@ def _describe(gpu: Gpu) -> str:
 def _trials(model: Model, progress: Progress) -> Iterator[str]:
     plans = set(stored_plans())
     gpu, seconds = _start(model, SLOTS, False, progress)
-    with closing(gpu), closing(CpuBackend(model)) as cpu:
+    with closing(gpu), closing(CpuBackend(model, 1, "fp32")) as exact:
         source = "from a stored engine" if set(stored_plans()) == plans else "building the engine included"
         yield f"First start: {seconds:.1f} s, {source}"
-        cosine = check_accuracy(model, gpu, cpu)
+        cosine = check_accuracy(model, gpu, exact)
         yield f"Accuracy: lowest cosine to the CPU's vectors {cosine:.5f} ({LEAST_COSINE} is needed)"
         gpu.close()
         progress("Timing the CPU")
-        on_cpu = measure_throughput(model, cpu, cpu.token_budget)
+        with closing(CpuBackend(model)) as cpu:
+            on_cpu = measure_throughput(model, cpu, cpu.token_budget)
         yield f"CPU, for comparison: {on_cpu.rate:,.0f} tokens a second"
 
         for graphs, buffers in ((False, 1), (False, SLOTS), (True, 1), (True, SLOTS)):
@@ -141,7 +143,7 @@ def _trials(model: Model, progress: Progress) -> Iterator[str]:
                 if gpu.failure:  # the CPU took over, and those are its times
                     raise gpu.failure
                 for _ in range(2 * buffers):  # so that every slot is checked, through its graphs too
-                    check_accuracy(model, gpu, cpu)
+                    check_accuracy(model, gpu, exact)
             yield (
                 f"{title}: tokens a second by batch size {', '.join(rates)}; "
                 f"start-up {seconds:.1f} s; peak GPU memory {gpu.memory_bytes / 2**20:,.0f} MiB"

@@ -1,10 +1,11 @@
 import os
 import threading
+import time
 from dataclasses import replace
 
 import pytest
 
-from engine.embedding.gpu import builder, plans
+from engine.embedding.gpu import builder, plans, worker
 from engine.embedding.gpu.device import Gpu
 from engine.embedding.gpu.errors import GpuError
 from engine.embedding.gpu.plans import plan_path, plans_folder, stored_plans
@@ -81,14 +82,19 @@ def test_a_full_disk_does_not_stop_the_engine(start, cpu, monkeypatch):
     assert list(plans_folder().iterdir()) == []
 
 
-def test_a_build_reports_to_the_waiting_thread_and_can_be_cancelled(machine, start):
-    heard, cancelled = [], threading.Event()
-    machine.during_build = lambda step: step == 2 and cancelled.wait(30) and threading.Event().wait(0.1)
+def test_a_build_reports_to_the_waiting_thread_and_can_be_cancelled(machine, start, monkeypatch):
+    heard, status = [], builder.BuildStatus()
+    monkeypatch.setattr(worker, "BuildStatus", lambda: status)
+
+    def stall_until_cancelled(step):
+        while step == 2 and not status.cancelled:
+            time.sleep(0.01)
+
+    machine.during_build = stall_until_cancelled
 
     def progress(stage, done=0, total=0):
         heard.append((stage, done, total, threading.current_thread()))
         if done == 2:
-            cancelled.set()
             raise Cancelled
 
     with pytest.raises(Cancelled):

@@ -111,7 +111,7 @@ def test_the_report_gives_the_gap_the_jitter_and_a_follow_up():
     assert "keygrove tune --budget 800 --budget 1200 --budget 1800 --streams 2" in text
     assert "No elbow" in text
     assert "Warning" not in text
-    assert report.mfu == 0.2
+    assert report.mfu == pytest.approx(0.01)  # a tenth as fast as the first point, which is at 10%
 
 
 @pytest.mark.parametrize(

@@ -88,9 +88,10 @@ class Worker:
             self._ended = reason
         while not self._inbox.empty():
             self._receive(block=False)
-        for future in (self._ready, *(job.future for job in self._unfinished)):
-            if not future.done():
-                future.set_exception(reason)
+        for job in self._unfinished:
+            job.future.set_exception(reason)
+        if not self._ready.done():
+            self._ready.set_exception(reason)
 
     def _serve(self) -> BaseException | None:
         """Work until closed, in smaller batches after each lack of memory. Returns any failure."""

@@ -34,7 +34,7 @@ class Bench:
         self._open = {usual.streams: usual}
 
     def latency(self, tokens: int) -> float:
-        """Seconds for one batch that has the whole device to itself."""
+        """Seconds for one batch, with no other running."""
         backend = self._backend(1)
         ids = _token_ids(self._model, backend, tokens, SWEEP_LENGTH)
         mask, times = np.ones_like(ids), list[float]()

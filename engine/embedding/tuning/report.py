@@ -30,8 +30,9 @@ class TuningReport:
 
     @property
     def mfu(self) -> float | None:
-        """The highest model FLOPs utilisation on the curve."""
-        return max((point.mfu for point in self.points if point.mfu), default=None)
+        """Model FLOPs utilisation at the winning setting."""
+        point = self.points[0]
+        return point.mfu and point.mfu * self.outcome.finalists[0].rate / point.tokens_per_second
 
     @property
     def saturation(self) -> str:
@@ -67,6 +68,7 @@ class TuningReport:
         return None
 
     def lines(self) -> list[str]:
+        mfu = f", at {self.mfu:.0%} MFU" if self.mfu else ""
         return [
             f"{self.model} on {self.device} ({self.backend}, {self.precision})",
             "",
@@ -74,7 +76,7 @@ class TuningReport:
             "",
             *self._search_lines(),
             "",
-            f"Saved: {_describe(self.best)}. Tuning took {self.seconds:.0f} s.",
+            f"Saved: {_describe(self.best)}{mfu}. Tuning took {self.seconds:.0f} s.",
         ]
 
     @property

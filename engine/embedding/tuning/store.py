@@ -36,9 +36,9 @@ def _report(stored: dict[str, Any]) -> TuningReport:
     def rebuilt(kind: type, name: str) -> tuple[Any, ...]:
         return tuple(kind(**each | {"setting": Tuned(**each["setting"])}) for each in stored["outcome"][name])
 
-    points = tuple(Point(**each) for each in stored["points"])
-    outcome = Outcome(rebuilt(Trial, "trials"), rebuilt(Finalist, "finalists"))
-    return TuningReport(**stored | {"points": points, "outcome": outcome})
+    stored["points"] = tuple(Point(**each) for each in stored["points"])
+    stored["outcome"] = Outcome(rebuilt(Trial, "trials"), rebuilt(Finalist, "finalists"))
+    return TuningReport(**stored)
 
 
 def _folder() -> Path:
