@@ -69,9 +69,7 @@ def main() -> None:
             print(f"{PEERS[library]} did not run.")
 
     seen = embedder.statistics()
-    print(
-        f"{len(texts):,} keywords; {model.id}; {seen.device}, {seen.streams} streams; {seen.padding:.1%} padding\n"
-    )
+    print(f"{len(texts):,} keywords; {model.id}; {seen.device}, {seen.streams} streams\n")
     print_table(
         ["Encoder", "Keywords a second", "Against sentence-transformers", "Lowest cosine to its vectors"],
         (

@@ -13,6 +13,8 @@ class ModelChoice:
     note: str
 
 
+# On samples of three labelled sets, the similarity at which each larger model joins as many pairs as the
+# default does at 0.70 was within 0.01 of it.
 MODELS = (
     ModelChoice("fast", "sentence-transformers/all-MiniLM-L6-v2", 0.70, 91, "English. Suits most lists."),
     ModelChoice(

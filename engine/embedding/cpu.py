@@ -11,6 +11,7 @@ from engine.embedding import int16_kernel
 from engine.embedding.graph import build_outline
 from engine.embedding.int16_layers import use_int16
 from engine.embedding.model import Model
+from engine.embedding.outline import weightless_onnx
 from engine.embedding.processor import usable_cores
 from engine.embedding.runtime import openvino
 from engine.errors import InputError
@@ -27,21 +28,12 @@ class CpuBackend:
     def __init__(self, model: Model, streams: int | None = None, precision: str | None = None) -> None:
         cores = usable_cores()
         self.streams = max(1, min(streams or cores, cores))
+        self._words = model.tensors["words"]
         with _START_UP:
             core = openvino.Core()
             self.device = str(core.get_property("CPU", "FULL_DEVICE_NAME")).strip()
             self.precision = _choose_precision(core, precision)
-            outline = build_outline(model)
-            self._weights = outline.weights  # OpenVINO borrows these arrays' memory
-            network = core.read_model(outline.graph.SerializeToString())
-            if self.precision == "int16":
-                use_int16(network, outline)
-            for parameter in network.get_parameters()[2:]:
-                constant = openvino.op.Constant(self._weights[parameter.friendly_name], shared_memory=True)
-                parameter.output(0).replace(constant.output(0))
-                network.remove_parameter(parameter)
-            network.validate_nodes_and_infer_types()
-            compiled = core.compile_model(network, "CPU", self._settings(cores))
+            compiled = core.compile_model(self._network(core, model), "CPU", self._settings(cores))
             self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
             for _ in range(self.streams):
                 self._idle.put(compiled.create_infer_request())
@@ -51,7 +43,7 @@ class CpuBackend:
     def run(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
         request = self._idle.get()
         try:
-            vectors = request.infer([ids, mask])[0]
+            vectors = request.infer([ids, mask, self._words[ids]])[0]
         finally:
             self._idle.put(request)
         # In bf16 the graph's own division leaves lengths up to 0.4% from 1.
@@ -60,6 +52,20 @@ class CpuBackend:
     def close(self) -> None:
         """Nothing is held but memory, which goes with the last reference."""
 
+    def _network(self, core: Any, model: Model) -> Any:
+        outline = build_outline(model)
+        network = core.read_model(weightless_onnx(outline))
+        values = {name: port for node in network.get_ops() for port in node.outputs() for name in port.names}
+        # The network borrows the memory of both of these.
+        self._weights = outline.weights
+        self._layers = use_int16(values, outline) if self.precision == "int16" else []
+        for name, weight in outline.weights.items():
+            values[name].replace(openvino.op.Constant(weight, shared_memory=True).output(0))
+        # `run` looks up words itself, because OpenVINO would read the whole vocabulary into memory.
+        words = openvino.op.Parameter(openvino.Type.f32, values[outline.words].get_partial_shape())
+        values[outline.words].replace(words.output(0))
+        return openvino.Model(network.get_results(), [*network.get_parameters()[:2], words])
+
     def _settings(self, cores: int) -> dict[str, object]:
         settings: dict[str, object] = {
             "INFERENCE_PRECISION_HINT": "bf16" if self.precision == "bf16" else "f32",
@@ -67,6 +73,7 @@ class CpuBackend:
             "INFERENCE_NUM_THREADS": cores,
             "ENABLE_HYPER_THREADING": True,
             "ENABLE_CPU_PINNING": False,  # the index and the browser share these cores
+            "CPU_RUNTIME_CACHE_CAPACITY": 16,  # by default, each new batch shape keeps 2 MB of kernels
         }
         if self.precision != "bf16":
             # OpenVINO's fused attention is made for long texts; on keywords it takes twice as long.

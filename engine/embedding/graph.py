@@ -1,73 +1,42 @@
 """The encoder as one ONNX graph, from token ids to unit vectors, for every back end."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper, numpy_helper
 
 from engine.embedding.model import MAX_LENGTH, Model
+from engine.embedding.outline import DenseLayer, Node, Outline, to_onnx
 
-_OPSET, _IR_VERSION = 17, 8  # the first with LayerNormalization; TensorRT 10 and 11 both parse it
+if TYPE_CHECKING:
+    import onnx
+
+_FLOAT, _FLOAT16 = 1, 10  # ONNX's numbers for these types
 _MASKED = -10_000.0  # a zero after softmax, yet far enough from -65,504 to add a score to in FP16
 _FP16_MAX = float(np.finfo(np.float16).max)
 
 
-@dataclass(frozen=True)
-class DenseLayer:
-    """The names of the values round one matrix product, for a back end with a kernel of its own."""
-
-    source: str
-    result: str
-    weight: str  # [outputs, inputs]
-    bias: str
-    gelu: bool = False  # whether the result is taken after GELU
-
-
-@dataclass(frozen=True)
-class Outline:
-    """The graph with its weights as further inputs, for a runtime that can use them without a copy."""
-
-    graph: onnx.ModelProto
-    weights: dict[str, np.ndarray]
-    dense_layers: list[DenseLayer]
-
-
-def build_graph(model: Model, precision: str = "fp32") -> onnx.ModelProto:
+def build_graph(model: Model, precision: str = "fp32") -> "onnx.ModelProto":
     """Inputs `input_ids` and `attention_mask` are int32 [batch, length], padded on the right.
 
     In "fp16" the matrix products run in half precision. Whatever squares or sums many values (the residual
     stream, LayerNorm, pooling and normalisation) stays in FP32, where it cannot overflow.
     """
-    outline = build_outline(model, precision)
-    graph = outline.graph
-    del graph.graph.input[2:]
-    for name, weight in outline.weights.items():
-        graph.graph.initializer.append(numpy_helper.from_array(weight, name))
-    return graph
+    return to_onnx(build_outline(model, precision), with_weights=True)
 
 
 def build_outline(model: Model, precision: str = "fp32") -> Outline:
     encoder = _Encoder(model, {"fp32": np.float32, "fp16": np.float16}[precision])
-    hidden = encoder.embed()
+    words = encoder.op("Gather", encoder.weight(model.tensors["words"], encoder.dtype), "input_ids")
+    hidden = encoder.embed(words)
     bias = encoder.attention_bias()
     for layer in range(model.architecture.layers):
         hidden = encoder.feed_forward(encoder.attend(hidden, bias, layer), layer)
-    encoder.nodes.append(helper.make_node("Identity", [encoder.pool(hidden)], ["embedding"]))
-
-    describe = helper.make_tensor_value_info
-    inputs = [
-        describe(name, TensorProto.INT32, ["batch", "length"]) for name in ("input_ids", "attention_mask")
-    ]
-    for name, weight in encoder.weights.items():
-        inputs.append(describe(name, helper.np_dtype_to_tensor_dtype(weight.dtype), weight.shape))
-    output = describe("embedding", TensorProto.FLOAT, ["batch", model.dimensions])
-    graph = helper.make_graph(encoder.nodes, "encoder", inputs, [output], encoder.constants)
-    opsets = [helper.make_opsetid("", _OPSET)]
-    proto = helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
-    return Outline(proto, encoder.weights, encoder.dense_layers)
+    encoder.nodes.append(Node("Identity", (encoder.pool(hidden),), "embedding"))
+    return Outline(
+        encoder.nodes, encoder.constants, encoder.weights, encoder.dense_layers, words, model.dimensions
+    )
 
 
 class _Encoder:
@@ -76,21 +45,20 @@ class _Encoder:
     def __init__(self, model: Model, dtype: Any) -> None:
         self.model, self.shape, self.tensors = model, model.architecture, model.tensors
         self.dtype, self.half = dtype, dtype == np.float16
-        self.nodes: list[onnx.NodeProto] = []
-        self.constants: list[onnx.TensorProto] = []
+        self.nodes: list[Node] = []
+        self.constants: dict[str, np.ndarray] = {}
         self.weights: dict[str, np.ndarray] = {}
         self.dense_layers: list[DenseLayer] = []
         self.length = self.op("Shape", "input_ids", start=1, end=2)
-        self.mask = self.op("Cast", "attention_mask", to=TensorProto.FLOAT)
+        self.mask = self.op("Cast", "attention_mask", to=_FLOAT)
 
-    def embed(self) -> str:
+    def embed(self, words: str) -> str:
         # Rows past the model's own limit are only ever padding.
         positions = np.zeros((MAX_LENGTH, self.shape.width), np.float32)
         own = self.tensors["positions"][self.shape.first_position :][:MAX_LENGTH]
         positions[: len(own)] = own + self.tensors["token_types"][0] if "token_types" in self.tensors else own
-        words = self.widen(self.op("Gather", self.weight(self.tensors["words"], self.dtype), "input_ids"))
         places = self.op("Slice", self.weight(positions), self.integers(0), self.length)
-        return self.norm(self.op("Add", words, places), "input_norm")
+        return self.norm(self.op("Add", self.widen(words), places), "input_norm")
 
     def attention_bias(self) -> str:
         """What is added to every layer's scores: the padding mask, and MPNet's liking for near tokens."""
@@ -181,14 +149,14 @@ class _Encoder:
         return self.op("LayerNormalization", x, scale, shift, axis=-1, epsilon=self.shape.epsilon)
 
     def narrow(self, x: str) -> str:
-        return self.op("Cast", x, to=TensorProto.FLOAT16) if self.half else x
+        return self.op("Cast", x, to=_FLOAT16) if self.half else x
 
     def widen(self, x: str) -> str:
-        return self.op("Cast", x, to=TensorProto.FLOAT) if self.half else x
+        return self.op("Cast", x, to=_FLOAT) if self.half else x
 
     def op(self, kind: str, *inputs: str, **attributes: Any) -> str:
         name = f"{kind}_{len(self.nodes)}"
-        self.nodes.append(helper.make_node(kind, inputs, [name], name, **attributes))
+        self.nodes.append(Node(kind, inputs, name, attributes))
         return name
 
     def weight(self, array: np.ndarray, dtype: Any = np.float32) -> str:
@@ -198,7 +166,7 @@ class _Encoder:
 
     def number(self, value: Any, dtype: Any = np.float32) -> str:
         name = f"constant_{len(self.constants)}"
-        self.constants.append(numpy_helper.from_array(np.array(value, dtype), name))
+        self.constants[name] = np.array(value, dtype)
         return name
 
     def integers(self, *values: int) -> str:

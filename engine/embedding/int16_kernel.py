@@ -77,11 +77,11 @@ def _compiled() -> tuple[Any, Any]:
     return signature(engine.get_function_address("dense")), engine
 
 
-def _gelu_terms() -> list[float]:
+def _gelu_terms() -> np.ndarray:
     """Coefficients in x squared, lowest first. Nine keep GELU within 0.0002 of its true value."""
     curve = np.vectorize(lambda square: math.erf(math.sqrt(square / 2)) / 2 / math.sqrt(square))
     fitted = np.polynomial.Chebyshev.interpolate(curve, 8, [0, _GELU_RANGE**2])
-    return fitted.convert(kind=np.polynomial.Polynomial).coef.tolist()
+    return fitted.convert(kind=np.polynomial.Polynomial).coef
 
 
 class _Kernel:
@@ -156,7 +156,7 @@ class _Kernel:
         """GELU is x times the normal distribution at x, which here is 0.5 plus an odd polynomial."""
         code = self.code
         low, high = self.spread(_FLOAT(-_GELU_RANGE)), self.spread(_FLOAT(_GELU_RANGE))
-        highest, *rest = (self.spread(_FLOAT(term)) for term in _gelu_terms()[::-1])
+        highest, *rest = (self.spread(_FLOAT(float(term))) for term in _gelu_terms()[::-1])
         with self.loop(count, 8) as at:
             x = self.call("x86.avx.max.ps.256", _FLOATS, low, self.load(_FLOATS, values, at))
             inside = self.call("x86.avx.min.ps.256", _FLOATS, high, x)

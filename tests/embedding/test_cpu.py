@@ -1,3 +1,4 @@
+import gc
 import math
 import os
 
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 
 from engine.embedding import int16_kernel
 from engine.embedding.cpu import CpuBackend
+from engine.embedding.int16_layers import Int16Dense, PackedLayer
 from engine.embedding.processor import usable_cores
 from engine.errors import InputError
 
@@ -55,6 +57,30 @@ def test_a_keyword_gets_the_same_bits_in_any_batch(minilm_backend):
     together = minilm_backend.run(ids, np.ones_like(ids))
     for rows in (slice(0, 1), slice(5, 7), slice(13, 31)):
         assert np.array_equal(minilm_backend.run(ids[rows], np.ones_like(ids[rows])), together[rows])
+
+
+@needs_avx2
+def test_new_batch_shapes_and_discarded_back_ends_leave_nothing_behind(letters):
+    def alive(kind):
+        gc.collect()
+        return sum(type(each) is kind for each in gc.get_objects())
+
+    layers = alive(PackedLayer)
+    backend = CpuBackend(letters)
+    operations = alive(Int16Dense)
+    for length in range(3, 8):
+        backend.run(np.ones((2, length), np.int32), np.ones((2, length), np.int32))
+    assert (alive(Int16Dense), alive(PackedLayer)) == (operations, layers + 12)
+    del backend
+    assert alive(PackedLayer) == layers
+
+
+def test_a_damaged_stored_graph_is_made_again(letters, own_home):
+    ids = np.ones((1, 4), np.int32)
+    expected = CpuBackend(letters).run(ids, ids)
+    (stored,) = own_home.glob("cache/graphs/*")
+    stored.write_bytes(stored.read_bytes()[:-100])
+    assert np.array_equal(CpuBackend(letters).run(ids, ids), expected)
 
 
 def test_precision_can_be_forced_and_a_wrong_one_is_refused(letters, monkeypatch):

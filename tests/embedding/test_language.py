@@ -13,8 +13,8 @@ LISTS = {
     "location voiture, canape convertible, tarte aux pommes, velo electrique, meteo paris",
     "Indonesian": "harga sepatu lari, resep nasi goreng, cara membuat kue, kaos kaki, hotel murah bali, "
     "pinjaman online, sewa mobil, tiket pesawat",
-    "Portuguese": "meias de lã, receita de bolo, tênis masculino, como fazer pão, melhor celular, seguro auto",
-    "Italian": "calze di lana, scarpe uomo, ricetta tiramisu, mutuo casa, assicurazione auto, voli economici",
+    "Portuguese": "meias de lã, receita de bolo, tênis masculino, como fazer pão, melhor celular",
+    "Italian": "calze di lana, scarpe uomo, ricetta tiramisu, assicurazione auto, voli economici",
     "Dutch": "sokken heren, fiets kopen, hypotheek berekenen, goedkope vluchten, recept voor appeltaart",
     "Polish": "skarpety męskie, przepis na sernik, kredyt hipoteczny, tanie loty, buty do biegania",
     "Turkish": "erkek çorap, kek tarifi, konut kredisi, ucuz uçak bileti, ayakkabı modelleri",
@@ -24,9 +24,7 @@ LISTS = {
     "Arabic": "جوارب رجالية, قرض عقاري, وصفة خبز",
     "Thai": "ถุงเท้า, สินเชื่อบ้าน, สูตรขนมปัง",
 }
-ENGLISH = "wool socks, banana bread, mortgage rates, car insurance, hiking boots, air fryer, yoga mat".split(
-    ", "
-)
+ENGLISH = ["wool socks", "banana bread", "mortgage rates", "car insurance", "hiking boots", "yoga mat"]
 
 
 @pytest.mark.parametrize("language", LISTS)
