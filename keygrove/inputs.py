@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 import pandas as pd
 
@@ -31,7 +31,7 @@ def read(
 def read_files(given: Files, options: ReadOptions) -> tuple[list[KeywordFile], list[InputError]]:
     """Those that open, and why the rest do not. A mistyped name, or no readable file at all, is refused."""
     single = isinstance(given, str | os.PathLike | pd.DataFrame) or not isinstance(given, Iterable)
-    sources = [given] if single else list(given)
+    sources: list[Any] = [given] if single else list(cast(Iterable[Any], given))
     if not sources:
         raise InputError("No files were given.")
     for source in sources:
