@@ -49,15 +49,21 @@ class Features:
         return rule_marks(self.texts, self.similarity.keep_apart)
 
     @cached_property
+    def leaders(self) -> np.ndarray:
+        """For each row, the one that stands for all rows with the same features."""
+        rows, leaders = np.arange(self.count), self.space.leaders
+        if self.similarity.distance == "wording":
+            return rows
+        return (
+            np.where(np.isin(leaders, leaders[self.context.rows]), rows, leaders) if self.context else leaders
+        )
+
+    @cached_property
     def neighbours(self) -> np.ndarray:
-        k = self.similarity.neighbours
-        if k <= self.space.neighbours.shape[1] and not self.context:
+        k, leaders = self.similarity.neighbours, self.leaders
+        # Search results and spelling can bring together keywords that the model puts far apart.
+        if k <= self.space.neighbours.shape[1] and not self.context and self.similarity.distance != "wording":
             return self.space.neighbours[:, :k]
-        # Search results can bring together keywords whose own words are far apart.
-        leaders = self.space.leaders.copy()
-        if self.context:
-            alone = np.isin(leaders, leaders[self.context.rows])
-            leaders[alone] = np.flatnonzero(alone)
         rows = np.flatnonzero(self.readable & (leaders == np.arange(self.count)))
         found = search(self.take(slice(None)), rows, rows, k)
         graph = Nearest.empty(self.count, k)

@@ -84,11 +84,8 @@ def _planted(features: Features, rows: np.ndarray, groups: np.ndarray) -> Forest
     """A leaf for each row, with copies and spelling variants in the same group already joined."""
     forest = Forest(features.take(rows), features.marks[rows], features.similarity.max_size)
     spellings = variants([features.texts[row] for row in rows.tolist()])
-    if features.context or features.similarity.distance == "wording":
-        forest.gather(pair_keys(spellings, groups + len(rows)))
-    else:
-        copies = np.unique(features.space.leaders[rows], return_inverse=True)[1]
-        forest.gather(pair_keys(_chained(spellings, copies), groups + len(rows)))
+    copies = np.unique(features.leaders[rows], return_inverse=True)[1]
+    forest.gather(pair_keys(_chained(spellings, copies), groups + len(rows)))
     return forest
 
 
@@ -109,7 +106,7 @@ def _graph_neighbours(forest: Forest, features: Features, leaves: np.ndarray) ->
     places[leaves] = np.arange(len(leaves))
     neighbours = places[features.neighbours[leaves]]
     # Copies of a vector vote once between them.
-    leaders, roots = places[features.space.leaders[leaves]], forest.roots()
+    leaders, roots = places[features.leaders[leaves]], forest.roots()
     neighbours[(leaders != np.arange(len(leaves))) & (roots[leaders] == roots)] = -1
     return neighbours
 
