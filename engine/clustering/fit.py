@@ -57,7 +57,7 @@ def _evidence(keywords: pd.DataFrame, serps: pd.DataFrame) -> Iterator[tuple[str
 def _is_telling(truth: np.ndarray) -> bool:
     """One page for everything, or one for each keyword, says nothing about where clusters end."""
     sizes = np.bincount(truth[truth >= 0])
-    return np.count_nonzero(sizes) > 1 and sizes[sizes > 1].sum() >= FEWEST
+    return bool(np.count_nonzero(sizes) > 1 and sizes[sizes > 1].sum() >= FEWEST)
 
 
 def _agreement(hierarchy: Hierarchy, truth: np.ndarray) -> np.ndarray:

@@ -20,9 +20,9 @@ def attach_leftovers(
     homes = find_homes(features, np.where(targets, groups, -1))
     # A keyword's neighbours may all be leftovers too; the hierarchy knows what lies beyond them.
     near = np.hstack([features.neighbours[rows], _beside_in_tree(hierarchy, targets, rows)])
-    rows, clusters = _accepted(homes, homes.offers(rows, near))
+    joining, clusters = _accepted(homes, homes.offers(rows, near))
     attached = groups.copy()
-    attached[rows] = homes.ids[clusters]
+    attached[joining] = homes.ids[clusters]
     return attached
 
 
@@ -39,14 +39,14 @@ def _accepted(homes: Homes, offers: Offers) -> tuple[list[int], list[int]]:
     features = homes.features
     seats = ((features.similarity.max_size or features.count) - homes.sizes).tolist()
     held = homes.marks.copy()
-    marked = (features.marks >= 0).any(axis=1).tolist()
+    marked = set(np.nonzero(features.marks >= 0)[0].tolist())
     order = np.argsort(-offers.similarity, kind="stable")
     order = order[offers.similarity[order] >= LOWEST]
     chosen: dict[int, int] = {}
     for row, cluster in zip(offers.rows[order].tolist(), offers.clusters[order].tolist(), strict=True):
         if row in chosen or seats[cluster] < 1:
             continue
-        if marked[row]:
+        if row in marked:
             if clash(held[cluster], features.marks[row]):
                 continue
             held[cluster] = np.maximum(held[cluster], features.marks[row])

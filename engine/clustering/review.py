@@ -26,9 +26,10 @@ KINDS = ("misfit", "twins", "loose", "homeless")
 # The margins come from reading the queue on real keywords, and from its hit rate on the labelled sets.
 _BETTER_BY = 0.03  # a misfit's other cluster beats its own by this
 _NEAR_MISS = 0.08  # twins and the homeless fall short of the threshold by no more than this
-# Where the words differ, similarity to the head must make up for it. As shares of the way from threshold to 1:
+# Where the words differ, similarity to the head makes up for it, at this share of the way up to 1:
 _LIKE_HEAD = 0.25  # for a keyword
 _SYNONYM = 0.5  # for a whole cluster
+_TIGHT = 0.6  # a cluster this far up is not worth trying to split
 _LOOSE_GAP = 0.12  # a loose cluster's halves are this much more like themselves than like each other
 _MARKED = 0.7  # and the share of keywords that hold some word differs between them by this
 _LOOSE_SIZES = range(6, 2001)  # below, a split leaves scraps; above, trying one is slow
@@ -179,9 +180,9 @@ class _Audit:
         """Clusters that are really two: a tighter threshold parts them into sizeable, tight pieces."""
         homes = self.homes
         sized = (homes.sizes >= _LOOSE_SIZES.start) & (homes.sizes < _LOOSE_SIZES.stop)
-        places = np.flatnonzero(sized & ~self.settled & (self._cohesion < self.threshold + _LOOSE_GAP))
+        places = np.flatnonzero(sized & ~self.settled & (self._cohesion < self._above_threshold(_TIGHT)))
         places = places[np.argsort(-self._totals[places], kind="stable")]
-        wanted = (place for place in places if f"loose:{homes.ids[place]}" not in self.dismissed)
+        wanted = (int(place) for place in places if f"loose:{homes.ids[place]}" not in self.dismissed)
         findings = filter(None, map(self._halves, islice(wanted, _MOST_SPLITS)))
         yield from sorted(findings, key=lambda finding: -finding.weight)
 

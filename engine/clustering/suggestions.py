@@ -71,7 +71,7 @@ class _Keywords:
             stems = tuple(map(stem, spelt))
             self._stems.append(stems)
             for place, word in enumerate(stems):
-                self._spelling.setdefault(word, spelt[place])
+                self._spelling[word] = min(self._spelling.get(word, spelt[place]), spelt[place], key=len)
                 self._holding[word].append(row)
                 if 1 < len(stems) <= _LONGEST:
                     slots[stems[:place], stems[place + 1 :]].setdefault(word, row)
@@ -101,7 +101,7 @@ class _Keywords:
         seeds = {stem(place) for place in known}
         listed = {stem(word) for place in (*CITIES, *STATES, *COUNTRIES) for word in words(place)} | FILLER
         seen: Counter[str] = Counter()
-        located = set()
+        located: set[str] = set()
         for (before, _), fillers in self._slots.items():
             if len(seeds.intersection(fillers)) >= max(2, len(fillers) / 5):
                 seen.update(fillers.keys())
@@ -148,7 +148,7 @@ class _Keywords:
 
     def alternatives(self) -> Iterator[Terms]:
         """Words that swap within a cluster but are no synonyms, for people search "fixed vs variable"."""
-        compared = set()
+        compared: set[frozenset[str]] = set()
         for row in (*self._holding.get("vs", ()), *self._holding.get(stem("versus"), ())):
             stems = self._stems[row]
             middle = next(place for place, word in enumerate(stems) if word in ("vs", stem("versus")))

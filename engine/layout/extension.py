@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 from engine.clustering.arrays import blocks, listed_pairs
 from engine.clustering.neighbours import search
 from engine.clustering.space import Space
-from engine.layout.framing import RADIUS, distinct_rows, fanned_out, gathered, patch_beside
+from engine.layout.framing import RADIUS, distinct_rows, fanned_out, gathered, patch_beside, uncrowded
 from engine.layout.projection import sketch
 
 # A neighbour this far from the nearest one belongs to another island, and hardly pulls.
@@ -37,8 +37,8 @@ def extend_layout(layout: np.ndarray, space: Space) -> np.ndarray:
 
     niche = waiting[_linked_sizes(space, waiting) >= _NICHE] if placed.any() else waiting
     if len(niche):
-        scale = np.sqrt(len(niche) / max(np.count_nonzero(placed), len(niche) / 4))
-        ground = gathered(sketch(space, niche)) * scale
+        scale = np.sqrt(len(niche) / max(int(placed.sum()), len(niche) / 4))
+        ground = uncrowded(gathered(sketch(space, niche))) * scale
         ground[:, 0] += points[:, 0].max() - ground[:, 0].min() + 2 * _ISLAND
         points[niche] = ground
         placed[niche] = True
@@ -48,7 +48,7 @@ def extend_layout(layout: np.ndarray, space: Space) -> np.ndarray:
     copies = np.flatnonzero(space.readable & ~placed)
     points[copies] = points[space.leaders[copies]] + fanned_out(space.leaders[copies], skip=1)
     strangers = old + np.flatnonzero(~space.readable[old:])
-    earlier = np.count_nonzero(~space.readable[:old])
+    earlier = int(np.count_nonzero(~space.readable[:old]))
     points[strangers] = patch_beside(points[space.readable], earlier + len(strangers))[earlier:]
     return points
 
@@ -56,7 +56,7 @@ def extend_layout(layout: np.ndarray, space: Space) -> np.ndarray:
 def _settle(points: np.ndarray, placed: np.ndarray, rows: np.ndarray, near: np.ndarray, space: Space) -> None:
     """Put each row by the first of its placed neighbours, leaning towards the others."""
     anchors = near[np.arange(len(near)), (near >= 0).argmax(axis=1)]
-    spacing = RADIUS / np.sqrt(max(np.count_nonzero(placed), 1))
+    spacing = RADIUS / np.sqrt(max(int(placed.sum()), 1))
     # Seeded by the size of the map, so that each month's additions step off in other directions.
     angles = np.random.default_rng(len(points)).uniform(0, 2 * np.pi, (len(rows), 1))
     for block in blocks(len(rows)):

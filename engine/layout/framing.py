@@ -10,6 +10,8 @@ BULK = 0.95
 MARGIN = 0.25
 RADIUS = 10.0  # of the bulk, in map units
 
+_ELBOW_ROOM = 0.35  # of the gap between keywords if they were spread evenly
+_NUDGES = 150_000  # keywords times rounds: about half a second
 _SPACING = RADIUS / 300
 _WIDEST_DISC = RADIUS / 15
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
@@ -24,7 +26,7 @@ def framed(points: np.ndarray, space: Space) -> np.ndarray:
     """Coordinates for every row, given `points` for the distinct ones."""
     layout = np.zeros((len(space.readable), 2), np.float32)
     if len(points):
-        layout[distinct_rows(space)] = gathered(points)
+        layout[distinct_rows(space)] = uncrowded(gathered(points))
     rows = np.flatnonzero(space.readable)
     layout[rows] = layout[space.leaders[rows]] + fanned_out(space.leaders[rows])
     strangers = np.flatnonzero(~space.readable)
@@ -46,6 +48,22 @@ def patch_beside(points: np.ndarray, count: int) -> np.ndarray:
     """Places off the lower right corner of `points`."""
     corner = [points[:, 0].max() + 2 * _WIDEST_DISC, points[:, 1].min()] if len(points) else [0, 0]
     return corner + fanned_out(np.zeros(count, int))
+
+
+def uncrowded(points: np.ndarray) -> np.ndarray:
+    """Nudge apart the points that would hide one another. A long list is only ever seen as density."""
+    from scipy.spatial import KDTree
+
+    count = len(points)
+    room = _ELBOW_ROOM * RADIUS * np.sqrt(np.pi / count)
+    rounds = min(60, _NUDGES // count) if 1 < count <= _NUDGES // 10 else 0
+    points = points + np.random.default_rng(0).normal(scale=room / 100, size=points.shape)
+    # The points swell slowly, so that they push their neighbours aside rather than jump past them.
+    for gap in np.minimum(np.arange(1, rounds + 1) / 45, 1) * room:
+        distances, near = KDTree(points).query(points, range(2, min(8, count) + 1))
+        overlaps = np.maximum(gap - distances, 0) / distances.clip(1e-12)
+        points += 0.4 * (overlaps[..., None] * (points[:, None] - points[near])).sum(axis=1)
+    return points
 
 
 def gathered(points: np.ndarray) -> np.ndarray:

@@ -67,7 +67,7 @@ def _optimise(start: np.ndarray, neighbours: np.ndarray, distances: np.ndarray, 
             precomputed_knn=(indices, distances),
             init=start,
             n_epochs=epochs,
-            min_dist=0.2,  # the default of 0.1 packs a cluster into too few pixels to point at
+            min_dist=0.3,  # the default of 0.1 packs a cluster into too few pixels to point at
             init_rescale="isotropic",  # the default draws no better, and is slow to compile
             random_state=0,
             compatibility_layout=False,  # six times as fast, and repeatable on any number of threads

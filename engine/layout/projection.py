@@ -78,7 +78,7 @@ def _spread_out(vectors: np.ndarray, steps: int = 200) -> np.ndarray:
     least = distances.min(axis=1, keepdims=True)
     distances -= least
     # Never so short that a landmark like no other clings to the least unlike.
-    reach = np.maximum(np.sort(distances, axis=1)[:, min(6, count - 2), None], least).clip(1e-4)
+    reach = np.maximum(np.sort(distances, axis=1)[:, min(6, count - 2), None], least / 2).clip(1e-4)
     wanted = np.exp(-2 * distances / reach)
     wanted /= wanted.sum(axis=1, keepdims=True)
     wanted = (wanted + wanted.T) / (2 * count)
@@ -87,8 +87,8 @@ def _spread_out(vectors: np.ndarray, steps: int = 200) -> np.ndarray:
         x, y = points.T
         kernel = 1 / (1 + (x[:, None] - x) ** 2 + (y[:, None] - y) ** 2)
         np.fill_diagonal(kernel, 0)
-        # Early exaggeration lets the niches form; easing it off leaves gaps, but not gulfs.
-        forces = ((4 if step < steps // 3 else 1.2) * wanted - kernel / kernel.sum()) * kernel
+        # Early exaggeration lets the niches form; easing it right off spreads each one out.
+        forces = ((3 if step < steps // 4 else 0.5) * wanted - kernel / kernel.sum()) * kernel
         velocity = 0.8 * velocity + count / 4 * (forces @ points - forces.sum(axis=1)[:, None] * points)
         points += velocity
     return points

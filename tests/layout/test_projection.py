@@ -62,6 +62,12 @@ def test_unreadable_keywords_get_a_patch_just_off_the_map(tmp_path):
     assert all_apart(quick_layout(space_of(tmp_path / "none", vectors, np.zeros(400, bool))))
 
 
+def test_close_variants_do_not_hide_one_another(tmp_path):
+    layout = quick_layout(space_of(tmp_path, planted(1000, 100, noise=0.1)[0]))
+    pixels = (layout / np.ptp(layout, axis=0).max() * 500).round()
+    assert len(np.unique(pixels // 2, axis=0)) > 990
+
+
 def test_a_far_flung_island_does_not_squash_the_rest():
     points = np.random.default_rng(0).uniform(-1, 1, (1000, 2))
     points[:10] += 500
