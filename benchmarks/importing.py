@@ -45,7 +45,9 @@ def main() -> None:
         headers = ("Export", "Rows", "Keygrove", "pandas", "Ratio", "Memory", "10× rows: time", "memory")
         print_table(headers, reading(Path(folder), arguments.rows))
         print()
-        print_table(("Writing", "Rows", "Keygrove", "pandas", "Ratio"), writing(Path(folder), arguments.write_rows))
+        print_table(
+            ("Writing", "Rows", "Keygrove", "pandas", "Ratio"), writing(Path(folder), arguments.write_rows)
+        )
 
 
 def reading(folder: Path, count: int) -> Iterator[tuple[str, ...]]:
@@ -82,7 +84,8 @@ def export(form: str, keywords: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "query": keywords["keyword"].to_numpy()[chance.integers(0, count // 2, count)],
-            "page": "https://example.com/page-" + pd.Series(chance.integers(0, count // 50, count)).astype(str),
+            "page": "https://example.com/page-"
+            + pd.Series(chance.integers(0, count // 50, count)).astype(str),
             "clicks": clicks,
             "impressions": impressions,
             "ctr": (clicks / impressions).round(4),
@@ -97,7 +100,9 @@ def in_new_process(reader: str, form: str, path: Path) -> list[float]:
 
 def measure(reader: str, form: str, file: str) -> tuple[float, int]:
     """The best time of a few reads, and how far the first raised the process's memory."""
-    read = partial(read_path, Path(file)) if reader == "keygrove" else partial(pd.read_csv, file, **FORMS[form])
+    read = (
+        partial(read_path, Path(file)) if reader == "keygrove" else partial(pd.read_csv, file, **FORMS[form])
+    )
     process, done = psutil.Process(), threading.Event()
     resident = [process.memory_info().rss]
 

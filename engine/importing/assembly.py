@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from engine.importing import details, limits, tools
 from engine.importing.columns import DATE, is_numeric
-from engine.importing.delimited import Dialect, Grid, read_grid, read_lines
+from engine.importing.delimited import Dialect, Grid, occurrences, read_grid, read_lines
 from engine.importing.groups import Groups
 from engine.importing.layout import Layout
 from engine.importing.merging import combine_keywords
 from engine.importing.pages import Page
+from engine.importing.parallel import LARGE, side_by_side
 from engine.importing.planner import variant_groups
 from engine.importing.report import Report, counted
 from engine.importing.rows import Rows, keyword_rows
@@ -31,10 +33,11 @@ def assemble(source: str, page: Page, layout: Layout) -> tuple[KeywordTable, Rep
         columns.pop("variant_group", None)
     guarded = tool == tools.KEYGROVE and page.separator is None and not page.in_workbook
     found = keyword_rows(_grid(source, page, layout), layout, columns, tool, guarded)
-    values = read_fields(found.grid, layout.headers, columns)
-    identity = {"key": as_series(found.keys), "keyword": as_series(found.keywords)}
+    identity = {"key": as_series(found.keys).rename("key"), "keyword": as_series(found.keywords)}
+    tasks = partial(Groups, identity["key"]), partial(read_fields, found.grid, layout.headers, columns)
+    large = len(found.keys) > LARGE
+    groups, values = side_by_side(tasks, large)
     rows = pd.DataFrame(identity | values.fields, copy=False)
-    groups = Groups(rows["key"])
 
     serp = details.is_serp(rows, groups) and tool not in (tools.SEMRUSH, tools.KEYGROVE)
     own = [name for name in rows if name in OWN_COLUMNS and not (serp and name in _OF_THE_RESULT)]
@@ -47,11 +50,14 @@ def assemble(source: str, page: Page, layout: Layout) -> tuple[KeywordTable, Rep
     if tool == tools.PLANNER:
         keywords["variant_group"] = variant_groups(rows["key"], keywords["volume"].to_numpy(), others)
 
-    table = KeywordTable(combine_keywords(keywords, groups))
     if serp:
-        table = replace(table, serps=details.serp_rows(rows, groups))
+        table = KeywordTable(combine_keywords(keywords, groups), serps=details.serp_rows(rows, groups))
     else:
-        table = replace(table, rankings=details.ranking_rows(rows, found.grid, layout.headers, source))
+        pages = Groups(groups.codes, rows["url"]) if "url" in rows and groups.repeats else None
+        rankings = partial(details.ranking_rows, rows, pages, found.grid, layout.headers, source)
+        table = KeywordTable(
+            *side_by_side((partial(combine_keywords, keywords, groups, pages), rankings), large)
+        )
     if tool in (tools.ADS_TERMS, tools.ADS_KEYWORDS):
         wrapped = found.grid.columns[columns["keyword"]] if tool == tools.ADS_KEYWORDS else None
         table = replace(table, ads=details.ad_rows(rows, wrapped))
@@ -76,7 +82,7 @@ def assemble(source: str, page: Page, layout: Layout) -> tuple[KeywordTable, Rep
 
 def _grid(source: str, page: Page, layout: Layout) -> Grid:
     width = len(layout.headers)
-    limits.check_shape(source, page.text.count(b"\n", layout.start), width)
+    limits.check_shape(source, occurrences(page.text, b"\n", layout.start), width)
     if layout.separator is None:
         return read_lines(page.text, layout.start, unquote=not page.in_workbook)
     keyword = layout.columns["keyword"]
@@ -96,13 +102,15 @@ def _latest_date(layout: Layout) -> int | None:
 
 
 def _other_columns(grid: Grid, layout: Layout, used: set[int], mark: str | None) -> pd.DataFrame:
+    rest = [index for index in range(len(layout.headers)) if index not in used]
+    read = side_by_side(
+        [partial(carried, grid.columns[index], mark) for index in rest], len(grid.lines) > LARGE
+    )
     columns = {}
-    for index, header in enumerate(layout.headers):
-        if index not in used:
-            column = carried(grid.columns[index], mark)
-            named = index < len(layout.header_cells) and layout.header_cells[index]
-            if named or not pd.isna(column).all():  # a trailing separator makes an empty, unnamed column
-                columns[header] = column
+    for index, column in zip(rest, read, strict=True):
+        named = index < len(layout.header_cells) and layout.header_cells[index]
+        if named or not pd.isna(column).all():  # a trailing separator makes an empty, unnamed column
+            columns[layout.headers[index]] = column
     named_columns = dict(zip(carried_names(columns), columns.values(), strict=True))
     return pd.DataFrame(named_columns, index=pd.RangeIndex(len(grid.lines)), copy=False)
 

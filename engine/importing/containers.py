@@ -67,7 +67,8 @@ class _Unpacking:
                 return self._zip(name, data, depth)
             for signature, opener in _COMPRESSED.items():
                 if re.match(signature, data):
-                    return self.pages(name, self._read(opener(io.BytesIO(data))), depth + 1)
+                    packed = io.BytesIO(data)
+                    return self.pages(name, self._read(opener(packed), packed), depth + 1)
         except InputError:
             raise
         except (*_DAMAGE, NotImplementedError) as error:
@@ -96,7 +97,9 @@ class _Unpacking:
         if any(member.flag_bits & 1 for member in members):
             raise InputError(f"{name} is protected by a password. Unpack it first.")
         size = sum(member.file_size for member in members)
-        self._check(self.used + size)
+        self._check(self.used + size, self.room)
+        for member in members:
+            self._check(member.file_size, limits.unpacking_room(member.compress_size))
         names = {member.filename.replace("\\", "/").lower() for member in members}
         if names & {"[content_types].xml", "content.xml", "xl/workbook.xml"}:
             if not any(part.startswith("xl/") or part == "content.xml" for part in names):
@@ -126,20 +129,22 @@ class _Unpacking:
             raise InputError(faults[0] if faults else f"{name} is an empty zip. Export the keywords again.")
         return [replace(page, notes=(*page.notes, *faults)) for page in pages]
 
-    def _read(self, stream: Any) -> bytes:
-        pieces = []
+    def _read(self, stream: Any, packed: io.BytesIO | None = None) -> bytes:
+        pieces, before = [], self.used
         with stream:
             while piece := stream.read(2**22):
                 self.used += len(piece)
-                self._check(self.used)
+                self._check(self.used, self.room)
+                if packed:  # a stream does not say its size, so watch the ratio as it goes
+                    self._check(self.used - before, limits.unpacking_room(packed.tell()))
                 pieces.append(piece)
         return b"".join(pieces)
 
-    def _check(self, size: int) -> None:
-        if size > self.room:
+    def _check(self, size: int, room: int) -> None:
+        if size > room:
             raise _TooLarge(
-                f"{self.name} is too large when unpacked: the limit for a file of its size is "
-                f"{self.room // 2**20:,} MB. Unpack it yourself, or save it as CSV."
+                f"{self.name} is too large when unpacked: the limit is {limits.PACKING_RATIO} times its "
+                f"size, up to {limits.UNPACKED_BYTES // 2**20:,} MB. Unpack it yourself, or save it as CSV."
             )
 
 

@@ -45,6 +45,7 @@ _BOMS = (
 )
 _CONTROLS = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _PROBE = 4096
+_CHUNK = 2**17  # small enough to stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Decoded:
 def decode(name: str, data: bytes, encoding: str | None = None) -> Decoded:
     codec = _chosen(name, encoding) if encoding else None
     if codec in (None, "utf-16"):
-        codec = _wide(data) or codec
+        codec = _wide(data) or (codec and "utf-16-le")
     notes: tuple[str, ...] = ()
     guessed = False
     if codec in (None, "utf-8") and _is_utf8(data):
@@ -115,13 +116,16 @@ def _is_utf8(data: bytes) -> bool:
 
 
 def _transcode(name: str, data: bytes, codec: str) -> tuple[bytes, tuple[str, ...]]:
+    pieces, lost = [], 0
+    chunks = (data[start : start + _CHUNK] for start in range(0, len(data), _CHUNK))
     try:
-        text = data.decode(codec, "replace")
+        for piece in codecs.iterdecode(chunks, codec, "replace"):
+            lost += piece.count("\ufffd")
+            pieces.append(piece.encode(errors="replace"))
     except ValueError as error:
         raise InputError(f"{name} cannot be read as {codec}. Choose another encoding.") from error
-    lost = text.count("\ufffd")
     notes = (f"{lost:,} characters are not valid {_label(codec)} and show as \ufffd.",) if lost else ()
-    return text.encode(errors="replace"), notes
+    return b"".join(pieces), notes
 
 
 def _legacy(name: str, data: bytes) -> tuple[bytes, str, tuple[str, ...]]:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from engine.importing.columns import meaning
 from engine.importing.delimited import Grid
 from engine.importing.groups import Groups
-from engine.importing.merging import combine_ads, combine_rankings
+from engine.importing.merging import combine_ads, combined
 from engine.importing.numbers import read_numbers
 from engine.importing.table import ADS, RANKINGS, SERPS, shaped
 from engine.importing.values import as_series, known_only, texts
@@ -60,14 +60,21 @@ def serp_rows(rows: pd.DataFrame, keywords: Groups) -> pd.DataFrame:
     return shaped(SERPS, results.take(Groups(codes[order], results["url"]).firsts))
 
 
-def ranking_rows(rows: pd.DataFrame, grid: Grid, headers: Sequence[str], source: str) -> pd.DataFrame:
-    parts = [rows[[name for name in RANKINGS if name in rows]]] if "url" in rows else []
-    parts += [pd.DataFrame({"key": rows["key"], **fields}) for fields in _site_columns(grid, headers)]
-    if not parts:
+def ranking_rows(
+    rows: pd.DataFrame, pages: Groups | None, grid: Grid, headers: Sequence[str], source: str
+) -> pd.DataFrame:
+    """`pages` groups the rows by keyword and URL, where any keyword repeats."""
+    parts = [pd.DataFrame({"key": rows["key"], **fields}) for fields in _site_columns(grid, headers)]
+    if parts:
+        ranked = pd.concat(parts, ignore_index=True)
+        pages = Groups(ranked["key"], ranked["url"])
+    elif "url" in rows:
+        ranked = rows[[name for name in RANKINGS if name in rows]]
+    else:
         return shaped(RANKINGS)
-    ranked = pd.concat([part[part["url"].notna()] for part in parts], ignore_index=True)
-    rankings = combine_rankings(ranked)
-    return rankings.assign(site=sites(rankings["url"]), source=repeated(source, len(rankings)))
+    ranked = combined(ranked, pages) if pages else ranked
+    ranked = ranked.dropna(subset="url").reset_index(drop=True)
+    return shaped(RANKINGS, ranked.assign(site=sites(ranked["url"]), source=repeated(source, len(ranked))))
 
 
 def ad_rows(rows: pd.DataFrame, wrapped: pa.Array | None) -> pd.DataFrame:

@@ -1,23 +1,28 @@
 """Rows that repeat one another, and the ways their values combine."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from engine.importing.table import SOURCE_SEPARATOR
+from engine.importing.text_columns import first_of_each, first_rows
 
 
 class Groups:
     """Rows with equal values in the given columns. Groups are numbered in first-seen order."""
 
     def __init__(self, *columns: pd.Series | np.ndarray) -> None:
-        codes, distinct = pd.factorize(columns[0], use_na_sentinel=False)
+        codes, count = _numbered(columns[0])
         for column in columns[1:]:
-            more, values = pd.factorize(column, use_na_sentinel=False)
-            codes, distinct = pd.factorize(codes * len(values) + more)
-        self.codes: np.ndarray = codes
-        self.count = len(distinct)
-        self.repeats = len(codes) - self.count
-        self.firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+            more, kinds = _numbered(column)
+            codes, count = _numbered(codes * kinds + more)
+        self.codes, self.count, self.repeats = codes, count, len(codes) - count
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        return first_of_each(self.codes)
 
     def sizes(self) -> np.ndarray:
         return np.bincount(self.codes, minlength=self.count)
@@ -34,9 +39,11 @@ class Groups:
 
     def total(self, values: np.ndarray) -> np.ndarray:
         """Unknown only where every row is."""
-        known = ~np.isnan(values)
-        totals = np.bincount(self.codes, np.where(known, values, 0), self.count).astype(float)
-        totals[np.bincount(self.codes[known], minlength=self.count) == 0] = np.nan
+        unknown = np.isnan(values)
+        if not unknown.any():
+            return np.bincount(self.codes, values, self.count).astype(float).round(9)
+        totals = np.bincount(self.codes, np.where(unknown, 0, values), self.count)
+        totals[np.bincount(self.codes[~unknown], minlength=self.count) == 0] = np.nan
         return totals.round(9)  # 0.1 + 0.2 should read 0.3 in a sheet
 
     def largest(self, values: np.ndarray) -> np.ndarray:
@@ -61,6 +68,8 @@ class Groups:
 
     def sources(self, column: pd.Series) -> pd.Series:
         """Every file that a group's rows came from, each named once."""
+        if (column == column.iloc[0]).all():
+            return column.iloc[: self.count].reset_index(drop=True)
         codes, names = pd.factorize(column)
         mixes, labels = np.zeros(self.count, np.int64), [""]
         for code, name in enumerate(names):
@@ -69,6 +78,18 @@ class Groups:
             mixes[members] = changed + len(labels)
             labels += [_with_source(labels[mix], name) for mix in before]
         return pd.Series(pd.array(labels, dtype="str").take(mixes))
+
+
+def _numbered(column: pd.Series | np.ndarray) -> tuple[np.ndarray, int]:
+    if (
+        isinstance(column, pd.Series) and column.name == "key" and len(column)
+    ):  # mostly distinct, never missing
+        keys = pa.array(column, pa.large_string())
+        firsts = first_rows(keys.combine_chunks() if isinstance(keys, pa.ChunkedArray) else keys)
+        new = firsts == np.arange(len(firsts))
+        return firsts if new.all() else (np.cumsum(new) - 1)[firsts], int(np.count_nonzero(new))
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    return codes, len(distinct)
 
 
 def _with_source(sources: str, more: str) -> str:

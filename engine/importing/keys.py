@@ -7,10 +7,14 @@ from collections.abc import Callable
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from engine.importing.text_columns import untidy_or_foreign
+
 _GAPS = re.compile(r"[\s\x00-\x1f\x7f]+")
 # Zero-width space, direction marks, word joiner, soft hyphen and a stray BOM. Joiners spell Persian, so stay.
 _INVISIBLE = re.compile("[\u200b\u200e\u200f\u202a-\u202e\u2060\u00ad\ufeff]")
-_TIDY_ASCII = r"^(?:[!-~]+(?: [!-~]+)*)?$"
+# Letters that are already composed, and that Arrow lowers just as Python does: Latin, Cyrillic and CJK.
+_PLAIN_LETTER = "[!-~¡-¬®-¿‐-‧€™À-įı-ſЀ-џぁ-ゖァ-ー一-鿿가-힣]"
+_PLAIN = f"^(?:{_PLAIN_LETTER}+(?: {_PLAIN_LETTER}+)*)?$"
 
 
 def tidy(text: str) -> str:
@@ -29,15 +33,21 @@ def keyword_key(text: str) -> str:
 
 def spellings_and_keys(texts: pa.Array) -> tuple[pa.Array, pa.Array]:
     """`tidy` and `keyword_key` of a whole column; only unusual cells pass through Python."""
-    unusual = pc.invert(pc.match_substring_regex(texts, _TIDY_ASCII))
-    keys = pc.ascii_lower(texts)
-    if not pc.any(unusual).as_py():
-        return texts, keys
-    distinct = texts.filter(unusual).dictionary_encode()
+    unusual = pa.array(untidy_or_foreign(texts))
+    some = texts.filter(unusual)
+    if not len(some):
+        return texts, pc.ascii_lower(texts)
+    odd = pc.invert(pc.match_substring_regex(some, _PLAIN))
+    distinct = some.filter(odd).dictionary_encode()
     originals = distinct.dictionary.to_pylist()
 
     def patched(column: pa.Array, change: Callable[[str], str]) -> pa.Array:
         changed = pa.array([change(text) for text in originals], texts.type)
-        return pc.replace_with_mask(column, unusual, changed.take(distinct.indices))
+        return pc.replace_with_mask(column, odd, changed.take(distinct.indices))
 
-    return patched(texts, tidy), patched(keys, keyword_key)
+    def spliced(column: pa.Array, changed: pa.Array) -> pa.Array:
+        same = changed.equals(column.filter(unusual))
+        return column if same else pc.replace_with_mask(column, unusual, changed)
+
+    keys = patched(pc.utf8_lower(some), keyword_key)
+    return spliced(texts, patched(some, tidy)), spliced(pc.ascii_lower(texts), keys)

@@ -57,10 +57,14 @@ def find_layout(name: str, page: Page, chosen: Sequence[str] = ()) -> Layout:
     text = page.text[:_HEAD_BYTES]
     if len(page.text) > _HEAD_BYTES:
         text = text[: text.rfind(b"\n") + 1] or text
-    start, separators = 0, (page.separator,) if page.separator else _SEPARATORS
-    if declared := re.match(rb'"?sep=([\t -~])"?[\t;,]*\n', text, re.IGNORECASE):
-        start, separators = declared.end(), separators if page.separator else (declared[1], *separators)
-    heads = [_head(text, start, separator) for separator in dict.fromkeys(separators) if separator != b'"']
+    start, separators = 0, [page.separator] if page.separator else list(_SEPARATORS)
+    if declared := re.match(rb'"?sep=([\t !#-~])"?[\t;,]*\n', text, re.IGNORECASE):
+        start, separators = declared.end(), separators if page.separator else [declared[1], *separators]
+    heads = [
+        _head(text, start, separator)
+        for separator in dict.fromkeys(separators)
+        if separator in text or page.separator
+    ]
     named = {tidy(header).casefold() for header in chosen}
     scored = [(score, -row, head) for head in heads for row, score in _header_scores(head, named)]
     if scored:
@@ -114,6 +118,7 @@ def _header_scores(head: _Head, named: set[str]) -> Iterator[tuple[int, int]]:
         familiar = len({cell for cell in filled if is_familiar(cell) or cell.casefold() in named})
         if keyword and familiar >= 2:
             yield row, 4
+            return
         elif (keyword or familiar >= 2) and not any(map(is_number, filled)) and _tops_table(head, row):
             yield row, 3 if keyword and len(filled) > 1 else 2 if familiar >= 2 else 1
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.importing.groups import Groups
-from engine.importing.table import ADS, OWN_COLUMNS, RANKINGS, SERPS, SUMMED, KeywordTable, shaped
+from engine.importing.table import ADS, OWN_COLUMNS, SERPS, SUMMED, KeywordTable, shaped
 from engine.importing.vocabulary import rate_parts
 
 
@@ -14,27 +14,29 @@ def merge(tables: Sequence[KeywordTable]) -> KeywordTable:
     if len(tables) == 1:
         return tables[0]
     rows = _stacked([table.keywords for table in tables])
+    rankings = pd.concat([table.rankings for table in tables], ignore_index=True)
     # Two files' results for one keyword are two snapshots, not one longer page: the later one stands.
     serps = pd.concat([table.serps.assign(file=float(order)) for order, table in enumerate(tables)])
     latest = Groups(serps["key"]).leaders(serps["file"].to_numpy())
     return KeywordTable(
         combine_keywords(rows, Groups(rows["key"])),
-        combine_rankings(pd.concat([table.rankings for table in tables], ignore_index=True)),
+        combined(rankings, Groups(rankings["key"], rankings["url"])),
         shaped(SERPS, serps[latest]),
         combine_ads(pd.concat([table.ads for table in tables], ignore_index=True)),
     )
 
 
-def combine_keywords(rows: pd.DataFrame, groups: Groups) -> pd.DataFrame:
+def combine_keywords(rows: pd.DataFrame, groups: Groups, pages: Groups | None = None) -> pd.DataFrame:
     """Volume belongs to the keyword and counts once; clicks and the like belong to the row and add up."""
     order = [name for name in OWN_COLUMNS if name in rows] + [
         name for name in rows if name not in OWN_COLUMNS
     ]
     if not groups.repeats:
         return rows[order]
-    keywords = _combined(rows[order], groups)
+    keywords = combined(rows[[name for name in order if name != "url"]], groups)
     if "url" in rows:
-        keywords["url"] = _main_url(rows, groups)
+        url = _main_url(rows, groups, pages or Groups(groups.codes, rows["url"]))
+        keywords.insert(order.index("url"), "url", url)
     if "variant_group" in rows:  # only while the volume that counts is the shared one
         keywords["variant_group"] = groups.first(
             rows["variant_group"], groups.leaders(rows["volume"].to_numpy())
@@ -43,17 +45,13 @@ def combine_keywords(rows: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     return keywords
 
 
-def combine_rankings(rows: pd.DataFrame) -> pd.DataFrame:
-    return shaped(RANKINGS, _combined(rows, Groups(rows["key"], rows["url"])))
-
-
 def combine_ads(rows: pd.DataFrame) -> pd.DataFrame:
     rows = shaped(ADS, rows)
     groups = Groups(rows["key"], rows["campaign"], rows["ad_group"], rows["match_type"], rows["state"])
-    return shaped(ADS, _combined(rows, groups))
+    return shaped(ADS, combined(rows, groups))
 
 
-def _combined(rows: pd.DataFrame, groups: Groups) -> pd.DataFrame:
+def combined(rows: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     if not groups.repeats:
         return rows
     columns: dict[str, np.ndarray | pd.Series] = {}
@@ -72,9 +70,8 @@ def _combined(rows: pd.DataFrame, groups: Groups) -> pd.DataFrame:
     return pd.DataFrame(columns, copy=False)
 
 
-def _main_url(rows: pd.DataFrame, groups: Groups) -> pd.Series:
+def _main_url(rows: pd.DataFrame, groups: Groups, pages: Groups) -> pd.Series:
     """The page with the most clicks, then impressions, then the best position."""
-    pages = Groups(groups.codes, rows["url"])
     leading = rows["url"].notna().to_numpy()
     for name in ("clicks", "impressions", "position"):
         if name in rows:

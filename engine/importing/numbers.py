@@ -59,10 +59,16 @@ def read_numbers(cells: pa.Array, whole: bool = False, file_mark: str | None = N
     unreadable = np.zeros(len(distinct), bool)
     others = np.flatnonzero(~plain)
     mark = None if whole else decimal_mark([distinct]) or file_mark or "."
+    if mark == ".":  # spares Python a column of three-decimal rates
+        ambiguous = pc.match_substring_regex(distinct.take(others), r"^-?\d+\.\d{3}$").to_numpy(
+            zero_copy_only=False
+        )
+        values[others[ambiguous]] = distinct.take(others[ambiguous]).cast(pa.float64()).to_numpy()
+        others = others[~ambiguous]
     for index, text in zip(others.tolist(), distinct.take(others).to_pylist(), strict=True):
         values[index] = value = read_number(text, mark)
         unreadable[index] = math.isnan(value) and not means_unknown(text)
-    return Numbers(values[codes], np.flatnonzero(unreadable[codes]) if unreadable.any() else others[:0])
+    return Numbers(values.take(codes), np.flatnonzero(unreadable[codes]) if unreadable.any() else others[:0])
 
 
 def means_unknown(text: str) -> bool:

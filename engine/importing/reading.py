@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -46,7 +47,10 @@ _Table = tuple[Page, Layout]
 
 def read_bytes(name: str, data: bytes, options: ReadOptions = _AS_FOUND) -> KeywordFile:
     name = _printable(name)
-    return _read(name, open_pages(name, data, options.encoding), _digest(data, options), options)
+    with ThreadPoolExecutor(1) as pool:
+        digest = pool.submit(_digest, data, options)
+        found = _read(name, open_pages(name, data, options.encoding), options)
+        return KeywordFile(name, digest.result(), *found)
 
 
 def read_path(path: Path, options: ReadOptions = _AS_FOUND) -> KeywordFile:
@@ -71,10 +75,10 @@ def read_frame(frame: pd.DataFrame, name: str = "Table", options: ReadOptions = 
         raise InputError(f"{name} is empty. Give it at least one keyword.")
     limits.check_shape(name, *frame.shape)
     page = frame_page(frame, "Table")
-    return _read(name, [page], _digest(page.text, options), options)
+    return KeywordFile(name, _digest(page.text, options), *_read(name, [page], options))
 
 
-def _read(name: str, pages: list[Page], digest: str, options: ReadOptions) -> KeywordFile:
+def _read(name: str, pages: list[Page], options: ReadOptions) -> tuple[KeywordTable, Report]:
     if not pages:
         raise InputError(f"{name} is empty. Export it again, with at least one keyword.")
     sheets = tuple(page.name for page in pages if page.name)
@@ -92,8 +96,7 @@ def _read(name: str, pages: list[Page], digest: str, options: ReadOptions) -> Ke
         message = f"{name} has no keywords under its header{why}. Check the export's filters and try again."
         raise NoKeywords(message, report.headers, sheets)
     sheet = ALL_SHEETS if options.sheet == ALL_SHEETS and len(chosen) > 1 else chosen[0][0].name
-    report = replace(report, sheet=sheet, sheets=sheets, notes=(*report.notes, *notes))
-    return KeywordFile(name, digest, table, report)
+    return table, replace(report, sheet=sheet, sheets=sheets, notes=(*report.notes, *notes))
 
 
 def _wanted_pages(name: str, pages: list[Page], sheets: Sequence[str], options: ReadOptions) -> list[Page]:

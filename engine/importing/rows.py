@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pyarrow as pa
@@ -48,7 +49,7 @@ def keyword_rows(grid: Grid, layout: Layout, columns: Mapping[str, int], tool: s
         cells = _without_match_types(cells)
     keywords, keys = spellings_and_keys(cells)
     blank = np.zeros(len(keys), bool)
-    blank[_all_blank(grid, _where(pc.equal(keys, "")))] = True
+    blank[_all_blank(grid, _where(pc.equal(pc.binary_length(keys), 0)))] = True
     dropped, skipped = blank.copy(), []
     for reason, rows in _faults(grid, layout, columns, tool, keywords, keys, blank):
         rows = rows[~dropped[rows]]
@@ -60,7 +61,7 @@ def keyword_rows(grid: Grid, layout: Layout, columns: Mapping[str, int], tool: s
         kept = pa.array(~dropped)
         grid = Grid([column.filter(kept) for column in grid.columns], grid.lines[~dropped], grid.overflowing)
         keywords, keys = keywords.filter(kept), keys.filter(kept)
-    return Rows(grid, keywords, keys, report, int(dropped.sum() - blank.sum()))
+    return Rows(grid, keywords, keys, report, int(np.count_nonzero(dropped) - np.count_nonzero(blank)))
 
 
 def _faults(
@@ -76,7 +77,8 @@ def _faults(
     if tool in (tools.ADS_KEYWORDS, tools.ADS_TERMS):
         yield "a total", _ads_totals(grid, columns)
         yield "no keyword", _where(pc.equal(keys, "--"))
-    yield "no keyword", _where(pc.equal(keys, ""))
+    lengths = pc.binary_length(keys).to_numpy()
+    yield "no keyword", np.flatnonzero(lengths == 0)
     if layout.header_cells:
         headers = _repeated_headers(grid, layout, column, keywords)
         yield "the header again", headers
@@ -91,13 +93,13 @@ def _faults(
             "a group of keywords",
             _where(pc.equal(pc.utf8_trim_whitespace(grid.columns[columns["url"]]), "--")),
         )
-    long = _where(pc.greater(pc.binary_length(keywords), limits.KEYWORD_CHARACTERS))
+    long = np.flatnonzero(lengths > limits.KEYWORD_CHARACTERS)
     long = long[pc.utf8_length(keywords.take(long)).to_numpy() > limits.KEYWORD_CHARACTERS]
     yield f"longer than the limit of {limits.KEYWORD_CHARACTERS:,} characters", long
     if tool != tools.KEYGROVE:
-        hashed = _where(pc.starts_with(keywords, "#"))
-        errors = pc.is_in(keywords.take(hashed), pa.array(_ERRORS, keywords.type))
-        yield "a spreadsheet error in place of the keyword", hashed[_where(errors)]
+        short = np.flatnonzero(lengths <= max(map(len, _ERRORS)))
+        errors = pc.is_in(keywords.take(short), pa.array(_ERRORS, keywords.type))
+        yield "a spreadsheet error in place of the keyword", short[_where(errors)]
         if len(grid.columns) > 1:
             yield from _footers(grid, columns, keywords, blank)
 
@@ -125,7 +127,7 @@ def _footers(
     grid: Grid, columns: Mapping[str, int], keywords: pa.Array, blank: np.ndarray
 ) -> Iterator[tuple[str, np.ndarray]]:
     """Totals and notes under a table. "total" is also a keyword, so a total has to add up."""
-    for row in np.flatnonzero(~blank)[:0:-1][:_FOOTER_ROWS]:
+    for row in islice((row for row in range(len(blank) - 1, 0, -1) if not blank[row]), _FOOTER_ROWS):
         cells = [tidy(column[row].as_py()) for column in grid.columns]
         text = keywords[row].as_py()
         if not text:

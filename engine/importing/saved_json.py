@@ -9,6 +9,7 @@ import pandas as pd
 
 from engine.errors import InputError
 from engine.importing import limits
+from engine.importing.columns import meaning
 from engine.importing.pages import Page, frame_page
 
 # A keyword list may start with "[exact match]" or "{city} plumber", but not like this.
@@ -92,15 +93,18 @@ def _records(documents: list) -> list[dict]:
     items: list = []
     for document in documents:
         if isinstance(document, dict):
-            document = _first_list(document) or [document]
+            document = [document] if _is_record(document) else _first_list(document)
         items += document if isinstance(document, list) else []
     return [item if isinstance(item, dict) else {"keyword": item} for item in items if item]
 
 
+def _is_record(document: dict) -> bool:
+    return any(
+        (meaning(key) or ("", 0))[0] == "keyword" and isinstance(document[key], str) for key in document
+    )
+
+
 def _first_list(document: dict) -> list | None:
-    """The records that an object wraps, unless it is a record itself."""
-    if _first(document, "keyword", "query"):
-        return None
     return next((value for value in document.values() if isinstance(value, list) and value), None)
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from engine.importing.report import Report
 
@@ -49,7 +51,17 @@ ADS = dict.fromkeys(("key", "campaign", "ad_group", "match_type", "state"), _TEX
 def shaped(columns: Mapping[str, str], frame: pd.DataFrame | None = None) -> pd.DataFrame:
     """A frame with exactly these columns and types; those that `frame` lacks are unknown."""
     given = pd.DataFrame() if frame is None else frame.reset_index(drop=True)
-    return given.reindex(columns=list(columns)).astype(dict(columns))
+    typed = {
+        name: given[name].astype(kind) if name in given else _unknown(kind, len(given))
+        for name, kind in columns.items()
+    }
+    return pd.DataFrame(typed, index=pd.RangeIndex(len(given)), copy=False)
+
+
+def _unknown(kind: str, count: int) -> pd.Series:
+    return pd.Series(
+        pa.nulls(count, pa.large_string()) if kind == _TEXT else np.full(count, np.nan), dtype=kind
+    )
 
 
 def carried_names(headers: Iterable[str]) -> list[str]:

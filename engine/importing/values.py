@@ -79,9 +79,9 @@ def as_series(cells: pa.Array) -> pd.Series:
 def carried(cells: pa.Array, mark: str | None) -> np.ndarray | pd.Series:
     """Numbers if every cell is one, so that the column sorts in a spreadsheet; otherwise its text."""
     if _all_numbers(cells[:200]):
-        distinct = cells.unique()
-        if _all_numbers(distinct):
-            numbers = read_numbers(cells, file_mark=mark)
+        coded = cells.dictionary_encode()
+        if _all_numbers(coded.dictionary):
+            numbers = read_numbers(coded, file_mark=mark)
             if not len(numbers.unreadable) and not np.isnan(numbers.values).all():
                 return numbers.values
     return texts(cells, dashes=False)

@@ -53,7 +53,7 @@ NAMES = {
     "cpc": """cpc, avg cpc, average cpc, cost per click, durchschn cpc, cpc moy, cpc moyen, cpc medio,
         cpc prom, cpc méd, gem cpc, śr cpc, prům cpc, átl cpc, сред цена за клик, 平均クリック単価,
         クリック単価""",
-    "traffic_potential": "traffic potential, tp, potentiel de trafic, potencial de tráfico, traffic potenzial",
+    "traffic_potential": "traffic potential, tp, potentiel de trafic, traffic potenzial",
     "traffic": """current organic traffic, organic traffic, current traffic, traffic, estimated traffic,
         est traffic, estimated visits, est visits, organischer traffic, trafic, trafic organique, tráfico,
         tráfico orgánico, tráfego, traffico, трафик, トラフィック, 流量""",

@@ -67,8 +67,8 @@ def _main(memory: int, most_cells: int) -> int:
         return LOCKED
     except MemoryError:
         return TOO_LARGE
-    except BaseException:  # the library's panics are not Exceptions
-        return DAMAGED
+    except BaseException as error:  # the library's panics are not Exceptions
+        return TOO_LARGE if "limit exceeded" in str(error).lower() else DAMAGED
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ def workbook_pages(name: str, data: bytes, unpacked: int) -> list[Page]:
             "Copy the table to a new workbook, or save it as CSV."
         )
     if code:
-        raise InputError(f"{name} is damaged, or is not a workbook. Download it again, or save it as CSV.")
+        raise InputError(f"{name} is damaged, or too large to open. Download it again, or save it as CSV.")
     pages = []
     stream = io.BytesIO(output)
     while about := stream.readline():

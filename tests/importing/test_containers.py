@@ -51,7 +51,7 @@ def test_one_sheet_is_read_and_the_others_are_offered():
     assert "Elm" in file.report.notes[0]
     assert column(read(book, sheet="elm")) == ["elm"]
     assert column(read(book, sheet=ALL_SHEETS)) == ["oak", "elm"]
-    with pytest.raises(InputError, match="no sheet 'Ash'. Choose one of: Notes, Oak"):
+    with pytest.raises(InputError, match=r"no sheet 'Ash'\. Choose one of: Notes, Oak"):
         read(book, sheet="Ash")
 
 
@@ -110,7 +110,7 @@ for path in sys.argv[1:]:
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces a cap on memory")
 def test_oversized_files_are_refused_under_a_cap_on_memory_and_time(tmp_path):
     files = {
-        "bomb.gz": gzip.compress(bytes(2**22)) * 1000,
+        "bomb.gz": gzip.compress(bytes(2**22)) * 2000,
         "corners.xlsx": workbook({"Data": {(0, 0): "Keyword", (1_048_575, 16_383): "x"}}),
         "repeats.ods": open_document(ods_row("x", repeats=1_000_000, across=16_000)),
         "rows.csv": b"Keyword\n" + b"a\n" * (limits.ROWS + 1),

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from engine.errors import InputError
 from engine.importing.keys import keyword_key, spellings_and_keys, tidy
 from engine.importing.merging import merge
+from engine.importing.text_columns import first_rows
 from tests.importing.files import read, volumes, workbook, zipped
 from tests.importing.test_text import PLAIN, RESAVED
 from tests.importing.test_tools import PLANNER, RESULTS
@@ -65,6 +66,20 @@ def test_any_valid_csv_gives_each_keyword_once_with_its_largest_volume(rows, sep
             first = spellings.setdefault(spelling.lower(), spelling)
             expected[first] = max(volume, expected.get(first, 0))
     assert list(volumes(read(text.getvalue().encode(encoding))).items()) == list(expected.items())
+
+
+@given(
+    st.lists(st.sampled_from(["", "a", "b" * 8, *(f"{'x' * 9}{n}{'x' * 70}" for n in range(3))]), min_size=1)
+)
+def test_repeats_are_found_exactly_even_when_texts_differ_in_one_place(texts):
+    assert first_rows(pa.array(texts, pa.large_string())).tolist() == [texts.index(text) for text in texts]
+
+
+def test_every_letter_is_keyed_in_a_column_as_it_is_alone():
+    texts = [f"A{chr(code)}" for code in (*range(0x600), *range(0x2000, 0x2130), *range(0x3000, 0x3100))]
+    assert spellings_and_keys(pa.array(texts, pa.large_string()))[1].to_pylist() == list(
+        map(keyword_key, texts)
+    )
 
 
 def damaged(data, chance):

@@ -80,7 +80,7 @@ def test_rows_and_line_numbers_hold_across_blocks(monkeypatch):
         ["seo tools", "keyword", "query", "cost, clicks", "seo audit"],
         ["[exact match]", '"in quotes"', "{city} plumber", "<img src=x>"],
         ["007", "1e5", "null"],
-        ["example.com/login"] + ["example login"],
+        ["example.com/login", "example login"],
     ],
 )
 def test_in_a_list_the_whole_line_is_the_keyword(lines):

@@ -76,7 +76,7 @@ def test_match_type_marks_go_only_in_an_ads_keyword_report():
 @pytest.mark.parametrize(
     "headers",
     [
-        "example.com/: URL,example.com/: Organic Position,rival.example/: URL,rival.example/: Organic Position",
+        "example.com/: URL,example.com/: Organic Position,rival.example/: URL,rival.example/: Position",
         "example.com (pages),example.com,rival.example (pages),rival.example",
     ],
 )
@@ -105,9 +105,7 @@ def test_look_alike_headers_are_not_metrics():
 
 
 def test_a_rank_tracker_gives_the_latest_position():
-    file = read(
-        f"Keyword,URL,Search vol.,2025-06-02,Dynamics,2025-06-01,Dynamics\nOak,--,9,1,0,1,0\noak,{A},9,4,1,5,0\n"
-    )
+    file = read(f"Keyword,URL,Search vol.,2025-06-02,Dynamics,2025-06-01\nOak,--,9,1,0,1\noak,{A},9,4,1,5\n")
     assert rows(file.table.keywords, "keyword", "position") == [("oak", 4)]
 
 
