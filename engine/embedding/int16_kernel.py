@@ -2,8 +2,8 @@
 
 AVX2 multiplies sixteen 16-bit pairs in the time it takes for eight floats, but OpenVINO has no such kernel.
 Each row of the input and of the weights is scaled to a Euclidean length of 32,700 and rounded. No element
-can then pass 16 bits, and by Cauchy-Schwarz no partial sum can pass 31. Rounding moves a product by about
-0.03%, a tenth of what bf16 does, and the sums are exact, so a row's result never depends on its batch.
+can then pass 16 bits, and by Cauchy-Schwarz no partial sum can pass 31. Rounding moves a product by
+0.05% at most on random data, and the sums are exact, so a row's result never depends on its batch.
 """
 
 import ctypes

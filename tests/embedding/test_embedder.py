@@ -82,6 +82,7 @@ def test_only_new_keywords_are_embedded(speller, letters, letters_backend):
         seen = later.statistics()
     assert (seen.cache_hits, seen.cache_misses, seen.texts, seen.padding) == (3000, 2000, 2000, 0)
     assert seen.tokens == sum(len(code) + 2 for code in CODES[3000:])
+    assert seen.cache_hit_rate == 0.6
 
 
 @pytest.mark.parametrize("setting", ["argument", "environment"])
