@@ -1,7 +1,6 @@
 """The review queue: what in a clustering most needs a person, heaviest first.
 
-Keywords and clusters are examined by weight, a block at a time, until the queue is full, so the cost
-hardly grows with the list.
+Keywords and clusters are examined by weight, a block at a time, only until the queue is full.
 """
 
 from collections import Counter
