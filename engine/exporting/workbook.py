@@ -1,10 +1,12 @@
 """The workbook that goes to a client: what the screen shows, and each report that the files support."""
 
 from collections.abc import Iterator, Set
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from engine.exporting.ads_editor import ads_editor, has_account
 from engine.exporting.cells import Target
 from engine.exporting.sheets import Sheet, write_workbook
 from engine.exporting.summary import settings_sheet, summary_sheet
@@ -183,6 +185,11 @@ def _paid_sheets(
             f"{options.click_floor:g}. Check what each would block before accepting it."
         )
         yield _report(view, "Negatives", waste.table.fillna({"blocks": "None"}), note)
+    if money is not None:
+        # The account's structure was chosen for a report that may since have been replaced.
+        possible = options if has_account(view) else replace(options, structure="topics")
+        note = "Keywords that have no row in the Google Ads Editor file."
+        yield _report(view, "Left out of Ads", ads_editor(view, possible).left_out, note)
 
 
 def _change_sheets(view: View, since: Changes | None) -> Iterator[Sheet]:

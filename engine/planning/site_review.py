@@ -37,7 +37,7 @@ def site_review(view: View, options: PlanOptions, dismissed: Set[str] = frozense
     pages, sites = find_pages(view, options), find_sites(view, options)
     near_misses = _near_misses(view, sites, options)
     gaps = _gaps(pages, sites) if len(sites.theirs) else None
-    if not len(sites.ours):
+    if not sites.checked:
         whose = f" for {sites.own}" if sites.own else ""
         missing = f"No ranking URLs are loaded{whose}. Add an export from {EXPORTS}."
         blank = pd.Series(index=pages.table.index, dtype="str")

@@ -13,6 +13,7 @@ from engine.planning.terms import replaced
 from engine.projects.view import View
 
 _ORIGIN = r"(?i)^(?:sc-domain:|[a-z]+://)?(?:www\.)?"
+_SITE_COLUMN = re.compile(r"(\S+\.\S+)(?:: URL| \(pages\))")  # Ahrefs, Semrush
 _TRACKING = r"[?&](?:utm_[a-z]+|gclid|fbclid|srsltid)=[^&#]*"
 
 
@@ -20,6 +21,7 @@ _TRACKING = r"[?&](?:utm_[a-z]+|gclid|fbclid|srsltid)=[^&#]*"
 class Sites:
     own: str | None
     detected: bool  # False: the analyst set it
+    checked: bool  # the files say where we rank, even if that is nowhere
     all: tuple[str, ...]  # most rankings first
     ours: pd.DataFrame  # a row per keyword and page: row, address, url, position, clicks, impressions
     theirs: pd.DataFrame  # row, site, url, position
@@ -36,7 +38,8 @@ def find_sites(view: View, options: PlanOptions) -> Sites:
     rankings = view.rankings[view.rankings["url"].notna()]
     hosts = rankings["site"].fillna("").str.lower().str.removeprefix("www.")
     chosen = host(options.own_site or "")
-    own = chosen or _likeliest(rankings, hosts)
+    compared = _compared(view)
+    own = chosen or _likeliest(rankings, hosts, compared)
     # A path with no host comes from the site's own analytics.
     is_ours = (hosts == "") | (hosts == own) | hosts.str.endswith(f".{own}")
     ours = _by_page(rankings[is_ours])
@@ -44,8 +47,8 @@ def find_sites(view: View, options: PlanOptions) -> Sites:
 
     positions = _positions(view, ours, rankings[~is_ours])
     brand = brand_rows(view, own, ours.groupby("row")["position"].min())
-    every = tuple(hosts[hosts != ""].value_counts().index)
-    return Sites(own, not chosen, every, ours, theirs, positions, brand)
+    every = tuple(dict.fromkeys([*hosts[hosts != ""].value_counts().index, *compared]))
+    return Sites(own, not chosen, len(ours) > 0 or own in compared, every, ours, theirs, positions, brand)
 
 
 def _positions(view: View, ours: pd.DataFrame, theirs: pd.DataFrame) -> np.ndarray:
@@ -60,21 +63,23 @@ def _positions(view: View, ours: pd.DataFrame, theirs: pd.DataFrame) -> np.ndarr
     return positions
 
 
-def _likeliest(rankings: pd.DataFrame, hosts: pd.Series) -> str | None:
+def _compared(view: View) -> list[str]:
+    """The sites that a content gap export has columns for, which lists the target first."""
+    found = (_SITE_COLUMN.fullmatch(str(name)) for name in view.listing.keywords.columns)
+    return [host(each[1]) for each in found if each]
+
+
+def _likeliest(rankings: pd.DataFrame, hosts: pd.Series, compared: list[str]) -> str | None:
     """Only a site's owner has its impressions. Failing those, analysts load their own file first."""
     named = hosts != ""
-    if not named.any():
-        return None
     mine = named & rankings["impressions"].notna()
     if not mine.any():
+        if compared or not named.any():
+            return next(iter(compared), None)
         sources = rankings["source"].fillna("")
         mine = named & (sources == sources[named].iloc[0])
-    counts = hosts[mine].value_counts(sort=False)
-    commonest = str(counts.idxmax())
-    parent = min((site for site in counts.index if f".{commonest}".endswith(f".{site}")), key=len)
-    if all(f".{site}".endswith(f".{parent}") for site in counts.index) or counts.max() > 0.8 * counts.sum():
-        return str(parent)
-    return str(counts.index[0])  # a content gap export lists the target before its competitors
+    counts = hosts[mine].value_counts()
+    return min((site for site in counts.index if f".{counts.index[0]}".endswith(f".{site}")), key=len)
 
 
 def _by_page(rankings: pd.DataFrame) -> pd.DataFrame:

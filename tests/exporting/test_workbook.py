@@ -42,7 +42,7 @@ def by(sheet, column):
             [exports.competitor, exports.ahrefs, exports.search_console],
             ["Near misses", "Cannibalisation", "Competitor gaps"],
         ),
-        ([exports.search_terms], ["Spend by cluster", "Spend by term", "Negatives"]),
+        ([exports.search_terms], ["Spend by cluster", "Spend by term", "Negatives", "Left out of Ads"]),
     ],
 )
 def test_the_workbook_has_the_reports_that_the_files_support(files, reports):
@@ -112,7 +112,6 @@ def test_a_list_with_no_clusters_and_no_figures(keywords):
 
 def test_a_second_period_shows_what_changed_and_edits_come_through(tmp_path):
     project = project_of(tmp_path / "shop", exports.search_console())
-    project.update(threshold=TIGHT)
     project.add([read_bytes("april.csv", exports.search_console_next_month())])
     project.edit(verbs.exclude, [row_of(project.view(), "fernway")])
     book = book_of(project.view())

@@ -7,13 +7,35 @@ from functools import cache
 from pathlib import Path
 
 from engine.importing.reading import read_bytes
+from engine.projects import verbs
 from engine.projects.project import Project
 
-TIGHT = 0.88  # at this threshold only rewordings of a keyword share its page
+TIGHT = 0.9  # at this threshold only rewordings of a keyword join it
+
+# Made by edits, so that the figures the tests expect do not depend on where the model draws a line.
+PAGES = [
+    ("rain barrel", "rain barrels"),
+    ("rain barrel stand", "rain barrel stands"),
+    ("rain barrel diverter", "rain barrel diverter kit"),
+    ("how to install a rain barrel", "how do you install a rain barrel?"),
+    ("sourdough starter", "sourdough starters"),
+    ("sourdough bread recipe", "recipe for sourdough bread"),
+    ("sourdough proofing basket", "sourdough proofing-basket", "best sourdough proofing basket"),
+    ("cheap car insurance", "cheapest car insurance"),
+]
 
 
 def project_of(folder, *files):
-    return Project.create(folder, [read_bytes(f"export {at + 1}.csv", data) for at, data in enumerate(files)])
+    project = Project.create(
+        folder, [read_bytes(f"export {at + 1}.csv", data) for at, data in enumerate(files)]
+    )
+    project.update(threshold=TIGHT)
+    texts = project.view().texts
+    for page in PAGES:
+        rows = [texts.index(keyword) for keyword in page if keyword in texts]
+        if len(rows) > 1:
+            project.edit(verbs.make_cluster, rows)
+    return project
 
 
 @cache

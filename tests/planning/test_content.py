@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 from engine.errors import InputError
@@ -84,17 +85,29 @@ def test_a_tighter_topic_threshold_gives_more_topics_with_distinct_names(view):
 
 def test_a_selection_keeps_its_topic_and_counts_only_itself(view):
     pages = pages_of(view.restricted([row_of(view, "rain barrel stands")]))
-    assert pages.loc["rain barrel stands", ["topic", "pillar", "weight"]].tolist() == [
-        "Rain barrel",
-        True,
-        300,
-    ]
-    assert len(pages) == 1
+    shown = pages[["topic", "pillar", "primary_keyword", "weight"]].values.tolist()
+    assert shown == [["Rain barrel", True, "rain barrel stands", 300]]
 
 
 def test_a_cap_on_cluster_size_does_not_cap_topics():
-    plan = content_plan(view_of(exports.ahrefs(), threshold=TIGHT, max_size=2), LONE)
-    assert plan.topics.set_index("topic").loc["Rain barrel", "keywords"] == 8
+    barrels = (
+        b"keyword\noak rain barrel\nslim rain barrel\nrain barrel lid\nrain barrel pump\nrain barrel tap\n"
+    )
+    plan = content_plan(view_of(barrels, max_size=2), PlanOptions(lone_weight=0))
+    assert plan.topics[["topic", "keywords"]].values.tolist() == [["Rain barrel", 5]]
+
+
+def test_topics_do_not_mix_real_niches(shared):
+    niches = {
+        name: pd.read_csv(shared / "data" / "labelled" / f"{name}.csv", nrows=400)["keyword"]
+        for name in ("socks", "recipes", "loans")
+    }
+    table = pd.concat(niches, names=["niche"]).reset_index("niche")
+    view = view_of(table.to_csv(index=False).encode(), threshold=0.7)
+    plan = content_plan(view, PlanOptions())
+    topics = view.keywords["niche"][plan.pages["head"]].groupby(plan.pages["topic"].to_numpy())
+    assert topics.nunique().max() == 1
+    assert topics.size().mean() > 2
 
 
 def test_edits_shape_the_pages(tmp_path):

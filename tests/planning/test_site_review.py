@@ -117,6 +117,23 @@ def test_a_competitors_file_alone_says_nothing_of_our_site():
     assert review.near_misses is None
 
 
+def test_a_content_gap_exports_target_is_ours_even_if_it_ranks_for_nothing():
+    review = review_of(
+        b"Keyword,Volume,a.example/: URL,a.example/: Organic Position,"
+        b"b.example/: URL,b.example/: Organic Position\n"
+        b"oak barrel,500,,,https://b.example/oak,3\n"
+    )
+    assert (review.sites.own, review.pages["action"].tolist()) == ("a.example", ["create"])
+    assert review.gaps["competitors"].tolist() == ["b.example"]
+
+
+def test_a_brand_query_is_no_near_miss_and_a_domain_of_plain_words_is_no_brand():
+    brand = [("fernway", "/", 9, 90, 7), ("fernway", "/help", 9, 20, 2), ("fern care", "/ferns", 1, 50, 9)]
+    assert review_of(exports.search_console(brand)).near_misses["keyword"].tolist() == ["fern care"]
+    plain = exports.search_console([("barrels", "/", 9, 90, 1), ("oak barrels", "/oak", 1, 50, 9)])
+    assert review_of(plain.replace(b"fernway", b"barrels")).near_misses["keyword"].tolist() == ["oak barrels"]
+
+
 def test_a_real_site_raises_no_alarm_for_its_brand_or_its_city_pages(shared):
     found = review_of((shared / "data" / "search_console.csv").read_bytes()).cannibalisation
     assert {"kursus autocad medan", "kursus komputer palangkaraya"} <= set(found["keyword"])
