@@ -260,7 +260,7 @@ class Project:
             overrides=view.corrections.overrides,
             edited_names={cluster: each.name for cluster, each in view.corrections.clusters.items()},
             visible=view.passed,
-            slider_enabled=grouping.method in ("hierarchy", "leiden"),
+            slider_enabled=grouping.method != "serp",
         )
 
     def _save_settings(self, before: Settings, after: Settings) -> None:
