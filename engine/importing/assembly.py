@@ -18,7 +18,7 @@ from engine.importing.parallel import LARGE, side_by_side
 from engine.importing.planner import variant_groups
 from engine.importing.report import Report, counted
 from engine.importing.rows import Rows, keyword_rows
-from engine.importing.table import METRICS, OWN_COLUMNS, TEXTS, KeywordTable, carried_names
+from engine.importing.table import METRICS, OWN_COLUMNS, SUMMED, TEXTS, KeywordTable, carried_names
 from engine.importing.values import as_series, carried, read_fields
 
 _OF_THE_RESULT = ("url", "position", "traffic", "title", "headings", "snippet", "result_type")
@@ -40,7 +40,7 @@ def assemble(source: str, page: Page, layout: Layout) -> tuple[KeywordTable, Rep
     rows = pd.DataFrame(identity | values.fields, copy=False)
 
     serp = details.is_serp(rows, groups) and tool not in (tools.SEMRUSH, tools.KEYGROVE)
-    own = [name for name in rows if name in OWN_COLUMNS and not (serp and name in _OF_THE_RESULT)]
+    own = [name for name in rows if name in OWN_COLUMNS and not (serp and name in (*_OF_THE_RESULT, *SUMMED))]
     used = {index for name, index in columns.items() if name in own or (serp and name in _OF_THE_RESULT)}
     others = _other_columns(found.grid, layout, used, values.mark)
     keywords = pd.concat([rows[own], others], axis=1)
@@ -98,6 +98,10 @@ def _latest_date(layout: Layout) -> int | None:
     dated = [index for index, header in enumerate(layout.headers) if DATE.fullmatch(header)]
     if all(layout.headers[index][:4].isdigit() for index in dated):
         dated.sort(key=layout.headers.__getitem__)
+    # A spreadsheet may have respelt the dates; each is still followed by its "Dynamics".
+    dated = dated or [
+        index - 1 for index, header in enumerate(layout.header_cells) if header == "Dynamics" and index
+    ]
     return dated[-1] if dated else None
 
 

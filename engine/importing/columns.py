@@ -46,6 +46,9 @@ def match_columns(headers: Sequence[str], sample: Sample) -> dict[str, int]:
         if found and _suits(found[0], header, sample[index]):
             ranked.append((not any(sample[index]), found[1], index, found[0]))
     columns: dict[str, int] = {}
+    names = [squash(header) for header in headers]
+    if "clusterid" in names and "keyword" in names:  # our own export, whatever other columns it carries
+        columns["keyword"] = names.index("keyword")
     for _, _, index, field in sorted(ranked):
         columns.setdefault(field, index)
     return columns

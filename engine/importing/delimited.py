@@ -15,11 +15,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from engine.importing import limits
 from engine.importing.parallel import LARGE, side_by_side
 
 TEXT = pa.large_string()
 _BLOCK_BYTES = 2**20
 _ARROW_BYTES = 2**17  # measured: a quarter quicker than parsing a whole block at once
+_MOST_CELLS = 10 * limits.COLUMNS  # a line is not split further, however many separators it has
 _WORD = re.compile(rb"[A-Za-z]{2}|[\x80-\xff]{4}|^ [^\d-]")
 
 
@@ -195,6 +197,8 @@ def _rejoin_keyword(cells: list[bytes], dialect: Dialect) -> None:
     first, last = dialect.keyword, dialect.keyword + len(cells) - dialect.width
     stop = last + 1 if first == dialect.width - 1 and dialect.separator == b"," and cells[-1] else first + 1
     while dialect.number_follows and stop <= last and _WORD.search(cells[stop]):
+        if not cells[-1] and not cells[stop].startswith(b" "):  # "no data", then a trailing separator
+            break
         stop += 1
     cells[first:stop] = [dialect.separator.join(cells[first:stop])]
 
@@ -203,7 +207,7 @@ def _record(text: bytes, start: int, separator: bytes) -> tuple[list[bytes], int
     end = text.find(b"\n", start)
     end = len(text) if end < 0 else end
     if text.find(b'"', start, end) < 0:
-        return text[start:end].split(separator), end + 1
+        return text[start:end].split(separator, _MOST_CELLS), end + 1
     cells = []
     for found in _cell(separator).finditer(text, start):
         escaped, unescaped, bare, ending = found.groups()
@@ -211,6 +215,8 @@ def _record(text: bytes, start: int, separator: bytes) -> tuple[list[bytes], int
         start = found.end()
         if ending != separator:
             break
+        if len(cells) == _MOST_CELLS:
+            return cells, text.find(b"\n", start) + 1 or len(text)
     return cells, start
 
 

@@ -50,6 +50,7 @@ class _Head:
     separator: bytes | None
     rows: list[list[str]]
     starts: list[int]  # one more than there are rows
+    prose: bool  # a space usually follows the separator, as in "austin, tx"
 
 
 def find_layout(name: str, page: Page, chosen: Sequence[str] = ()) -> Layout:
@@ -91,11 +92,13 @@ def _head(text: bytes, start: int, separator: bytes | None) -> _Head:
             row = inner if wrapped else row
         rows.append(row)
         starts.append(following)
-    return _Head(separator, rows, starts)
+    seen = text[start : starts[-1]]
+    prose = separator is not None and 2 * seen.count(separator + b" ") > seen.count(separator)
+    return _Head(separator, rows, starts, prose)
 
 
 def _shown(cells: list[bytes]) -> list[str]:
-    return [tidy(cell[:400].decode(errors="ignore")) for cell in cells[: 10 * limits.COLUMNS]]
+    return [tidy(cell[:400].decode(errors="ignore")) for cell in cells]
 
 
 def _lines(text: bytes, start: int) -> Iterator[tuple[list[bytes], int]]:
@@ -137,14 +140,15 @@ def _tops_table(head: _Head, row: int) -> bool:
 
 def _trends_blocks(head: _Head) -> Layout | None:
     """A category line, then blocks that each start with one word, such as TOP, and go on with "query,100"."""
-    rows = [[cell for cell in cells if cell] for cells in head.rows[:9]]
+    rows = [[cell for cell in cells if cell] for cells in head.rows[:20]]
     for row in range(len(rows) - 1):
-        if len(rows[row]) != 1 or len(rows[row + 1]) != 2 or any(len(cells) > 1 for cells in rows[:row]):
+        if len(rows[row]) != 1 or len(rows[row + 1]) != 2:
             continue
         word, (query, index) = rows[row][0], rows[row + 1]
         translated = (
             row >= 2 and not rows[row - 1] and re.search("[:：]", "".join(rows[0])) and index == "100"
         )
+        translated = translated and all(len(cells) < 2 for cells in rows[:row])
         if (word in ("TOP", "RISING") or translated) and not DATE.fullmatch(query):
             sample = _sample(head.rows[row:], 2)
             headers = ("Query", "Search interest")
@@ -174,7 +178,10 @@ def _first_regular_row(head: _Head, certain: bool) -> int | None:
     if not certain and not any(map(is_familiar, rows[0])):
         data = _sample(rows[1:] or rows, width)[1:]
         typed = any(is_numeric(cells) or all(map(URL.fullmatch, cells)) or not any(cells) for cells in data)
-        if not typed and (share < 1 or len(rows) < 3 or (head.separator == b"," and width == 2)):
+        strays = sum(len(cells) != width and not _TITLE.search(cells[0]) for cells in head.rows if any(cells))
+        if strays > len(rows) / (10 if head.prose else 2) or (
+            not typed and (head.prose or strays or len(rows) < 3)
+        ):
             return None
     fullest = Counter(sum(map(bool, cells)) for cells in rows).most_common(1)[0][0]
     starts = (
@@ -250,7 +257,9 @@ def _list(head: _Head, named: set[str]) -> Layout:
     first = 0 if row is None else row + 1
     sample = tuple(filter(None, lines[first:]))
     others = sum(bool(URL.fullmatch(line.strip('"')) or DATE.fullmatch(line.strip('"'))) for line in sample)
-    # A count of URLs or dates this high leaves room only for a header of their own.
+    # URLs or dates on nearly every line, allowing for a header of their own.
+    if others and is_familiar(sample[0]):
+        sample = sample[1:]
     keywords = row is not None or not others or others < 0.8 * (len(sample) - 1) or others == 1 < len(sample)
     return Layout(
         head.separator,

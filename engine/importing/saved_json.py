@@ -14,16 +14,18 @@ from engine.importing.pages import Page, frame_page
 
 # A keyword list may start with "[exact match]" or "{city} plumber", but not like this.
 _OPENING = re.compile(rb'\s*(?:\[\s*)*\{\s*(?:"[^"\n]*"\s*:|\})|\s*\[\s*(?:\]\s*$|"[^"\n]*"\s*(?:,|\]\s*$))')
+_COMMENTS = re.compile(rb"(?:\s*//[^\n]*\n){1,20}")
 _GAP = re.compile(r"[\s,]*")
 _SERP_COLUMNS = ("keyword", "position", "url", "title", "headings", "snippet")
 
 
 def json_page(name: str, text: bytes) -> Page | None:
-    if not _OPENING.match(text):
+    start = comments.end() if (comments := _COMMENTS.match(text)) else 0
+    if not _OPENING.match(text, start):
         return None
     limits.check_size(name, len(text), limits.JSON_BYTES)
     try:
-        documents = list(_documents(text.decode()))
+        documents = list(_documents("\n" * text.count(b"\n", 0, start) + text[start:].decode()))
         searches = list(_searches(documents))
     except (ValueError, RecursionError) as error:
         where = f" at line {error.lineno:,}" if isinstance(error, json.JSONDecodeError) else ""

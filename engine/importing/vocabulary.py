@@ -152,7 +152,7 @@ _RATES = {squash(header): parts for header, parts in RATES.items()}
 
 # Words that make a header a different measure from the one it names.
 QUALIFIED = re.compile(
-    r"%|prev|prior|last year|compar|change|diff(?!ic)|delta|δ|global|parent|seed|"
+    r"%|imported|prev|prior|last year|compar|change|diff(?!ic)|delta|δ|global|parent|seed|"
     r"top keyword|trend|share|rate|\bmax|vorherig|vorjahr|änderung|"
     r"précédent|anterior|precedent|vorige|poprzedn|předchoz|előző|предыдущ|前",
     re.IGNORECASE,

@@ -56,6 +56,7 @@ def test_a_resaved_table_reads_the_same(form):
         ('"ruler 6"","5"\n"tape","7"', {'ruler 6"': 5, "tape": 7}),
         ('"oak shelf,5\ntape,7\nruler 6",9', {'"oak shelf': 5, "tape": 7, 'ruler 6"': 9}),
         ('"oak" -pine,"1,200"\ntape,7', {'"oak" -pine': 1200, "tape": 7}),
+        ("shelf,no data,\ntape,7,", {"shelf": None, "tape": 7}),
         ("shelf, oak,5\ntape,7", {"shelf, oak": 5, "tape": 7}),
         ('"shelf,\noak",5\ntape', {"shelf, oak": 5, "tape": None}),
         ("tape,7\nkeyword,9\ntotal,5", {"tape": 7, "keyword": 9, "total": 5}),
@@ -79,6 +80,7 @@ def test_rows_and_line_numbers_hold_across_blocks(monkeypatch):
         ["plumber austin, tx", "plumber waco, tx", "plumber reno, nv"],
         ["seo tools", "keyword", "query", "cost, clicks", "seo audit"],
         ["[exact match]", '"in quotes"', "{city} plumber", "<img src=x>"],
+        ["seo tools", "seo audit, free", "seo, 2025"],
         ["007", "1e5", "null"],
         ["example.com/login", "example login"],
     ],
@@ -93,9 +95,12 @@ def test_a_list_saved_by_a_spreadsheet_loses_only_its_csv_quotes():
     assert column(file) == ["shelf, oak", '6" nail', "plumber, 10001"]
 
 
-def test_a_list_of_links_is_refused():
+@pytest.mark.parametrize(
+    "text", ["Top pages\n/a/b\n", "Sivut\nhttps://example.com/a\nhttps://example.com/b\n"]
+)
+def test_a_list_of_links_is_refused(text):
     with pytest.raises(NoKeywords, match="no keyword column"):
-        read("Pages\nhttps://example.com/a\nhttps://example.com/b\n")
+        read(text)
 
 
 def test_unknown_headers_give_a_guess_that_the_user_can_correct():

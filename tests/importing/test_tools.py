@@ -174,6 +174,7 @@ RESULTS = {
     "SerpApi": json.dumps(SERPAPI, indent=2).encode("utf-16"),
     "DataForSEO": json.dumps(DATAFORSEO),
     "JSON Lines": f"{json.dumps(SERPER)}\n{json.dumps(SERPER)}\n",
+    "commented": f"// saved in May\n{json.dumps(SERPER)}",
     "filed by keyword": json.dumps({"oak shelf": {"organic": SERPER["organic"]}}),
     "long": f"query,rank,link,title,snippet\noak shelf,2,{B},,\noak shelf,1,{A},Oak,Solid\n",
     "unnumbered": f"keyword,url,title,description\noak shelf,{A},Oak,Solid\noak shelf,{B},,\n",
@@ -192,6 +193,11 @@ def test_saved_results_give_the_organic_ones_and_are_not_the_users_rankings(form
     ]
     assert table.rankings.empty
     assert not {"url", "position", "traffic"} & set(table.keywords)
+
+
+def test_a_history_of_one_url_is_a_ranking_not_a_results_page():
+    table = read(f"date,keyword,position,url\n2025-01-01,oak,5,{A}\n2025-01-02,oak,3,{A}\n").table
+    assert (rows(table.rankings, "url", "position"), len(table.serps)) == ([(A, 3)], 0)
 
 
 def test_later_results_replace_earlier_ones_for_the_same_keyword():

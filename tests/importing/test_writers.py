@@ -53,7 +53,7 @@ def test_awkward_keywords_read_back_unchanged_from_both_formats():
     clusters = pd.DataFrame({"Cluster": ["a"], "Keywords": [22], "Main keyword": ["a"], "Volume": [1]})
     book = [Sheet("Clusters", clusters), Sheet("Keywords", export(AWKWARD), title="Keywords", note="All")]
     assert column(read(written(write_workbook, book))) == AWKWARD
-    assert column(read(written(write_csv, export(AWKWARD)))) == AWKWARD
+    assert column(read(written(write_csv, export(AWKWARD).assign(**{"Search term": "other"})))) == AWKWARD
 
 
 @settings(max_examples=40)
