@@ -26,6 +26,15 @@ def pair_dots(vectors: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return dots
 
 
+def row_dots(vectors: np.ndarray, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The dot of each row with every entry in its line of `others`; -inf for padding."""
+    dots = np.empty(others.shape, np.float32)
+    for block in blocks(len(rows), max(1, 2 * _PAIRS // others.shape[1])):
+        np.vecdot(vectors.take(others[block], 0), vectors[rows[block], None], out=dots[block])
+    dots[others < 0] = -np.inf
+    return dots
+
+
 def group_sums(vectors: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
     rows = len(groups)
     members = sparse.csc_array((np.ones(rows, np.float32), groups, np.arange(rows + 1)), (count, rows))

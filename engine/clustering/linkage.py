@@ -26,6 +26,7 @@ class Forest:
         self._last = np.arange(count, dtype=np.int32)
         self._next = np.full(count, -1, np.int32)
         self._votes = np.zeros(count, np.float32)
+        self._crowding = np.zeros(count, np.float32)
         self._bonded = False
 
     def roots(self) -> np.ndarray:
@@ -60,8 +61,9 @@ class Forest:
 
     def vote(self, neighbours: np.ndarray) -> Links:
         """Turn each leaf's neighbour list into links. From now on, bonds count towards a merge's level."""
-        links, votes = neighbour_links(self.means, neighbours)
+        links, votes, crowding = neighbour_links(self.means, neighbours)
         self._votes = np.bincount(self.roots(), votes, len(votes)).astype(np.float32)
+        np.maximum.at(self._crowding, self._parents, crowding)
         self._bonded = True
         return self._contracted(links, self.sizes[self._parents] > 1)
 
@@ -77,6 +79,7 @@ class Forest:
         self._votes[a] += self._votes[b]
         self.sizes[a] += self.sizes[b]
         shares = (self.sizes[b] / self.sizes[a]).astype(np.float32)[:, None]
+        self._crowding[a] += (self._crowding[b] - self._crowding[a]) * shares[:, 0]
         for block in blocks(len(a), 256):
             means = self.means[a[block]]
             means += (self.means[b[block]] - means) * shares[block]
@@ -129,14 +132,18 @@ class Forest:
 
     def _reaching(self, links: Links, floor: float) -> tuple[np.ndarray, np.ndarray]:
         """The links at or above the floor, and their levels. Only these need their similarity measured."""
-        bonds = links.votes / np.maximum(np.minimum(self._votes[links.a], self._votes[links.b]), 1e-6)
-        rate = level if self._bonded else lambda similarity, bond: similarity
-        live = np.flatnonzero(rate(links.similarity, bonds) >= floor)
+        live = np.flatnonzero(self._rated(links) >= floor)
         unsure = live[~links.exact[live]]
         links.similarity[unsure] = pair_dots(self.means, links.a[unsure], links.b[unsure])
         links.exact[unsure] = True
-        levels = rate(links.similarity[live], bonds[live])
+        levels = self._rated(links[live])
         return live[levels >= floor], levels[levels >= floor]
+
+    def _rated(self, links: Links) -> np.ndarray:
+        if not self._bonded:
+            return links.similarity
+        bonds = links.votes / np.maximum(np.minimum(self._votes[links.a], self._votes[links.b]), 1e-6)
+        return level(links.similarity, bonds, (self._crowding[links.a] + self._crowding[links.b]) / 2)
 
     def _updated(self, links: Links, grown: np.ndarray) -> Links:
         stale = grown[links.a] | grown[links.b]

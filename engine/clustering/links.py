@@ -4,12 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.clustering.arrays import blocks, listed_pairs
+from engine.clustering.arrays import listed_pairs, row_dots
 
 # The constants here were chosen on the labelled sets, leaving one out at a time (docs/clustering.md).
 _BOND_SHARE = 0.3  # of a level; the rest is mean similarity
 _FADE = 0.3  # a vote falls to 1/e this far down the neighbour list
 _HUB_DAMPING = 0.5
+_CROWDING_COST, _USUAL_CROWDING = 0.12, 0.73
+_SPARSEST = 0.5  # the least crowding counted, or a list of strangers would join up
+_PIVOT = 0.7
 _NEAR_COPY_SLOPE = 4  # a mean similarity of 0.95 merges by 0.8, however crowded its neighbourhood
 
 
@@ -29,19 +32,22 @@ class Links:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
-def level(similarity: np.ndarray, bond: np.ndarray) -> np.ndarray:
+def level(similarity: np.ndarray, bond: np.ndarray, crowding: np.ndarray) -> np.ndarray:
     """`bond` is the share of the smaller cluster's votes that it exchanges with the other."""
     blended = (1 - _BOND_SHARE) * similarity + _BOND_SHARE * np.sqrt(bond)
+    blended += _CROWDING_COST * (_USUAL_CROWDING - crowding)
+    # Few blends pass 0.85, so those above the default are spread out to fill the top of the slider.
+    blended = np.minimum(np.maximum(blended, 2 * blended - _PIVOT), np.maximum(similarity, _PIVOT))
     return np.maximum(blended, 1 - _NEAR_COPY_SLOPE * (1 - similarity))
 
 
-def neighbour_links(vectors: np.ndarray, neighbours: np.ndarray) -> tuple[Links, np.ndarray]:
-    """Let each row vote for its neighbours, the nearest most. Also gives each row's total of votes."""
+def neighbour_links(vectors: np.ndarray, neighbours: np.ndarray) -> tuple[Links, np.ndarray, np.ndarray]:
+    """Let each row vote for its neighbours, the nearest most.
+
+    Also gives each row's total of votes, and its crowding: its mean similarity to its five nearest.
+    """
     count, k = neighbours.shape
-    similarity = np.empty((count, k), np.float32)
-    for block in blocks(count, 16):
-        np.vecdot(vectors.take(neighbours[block], 0), vectors[block, None], out=similarity[block])
-    similarity[neighbours < 0] = -np.inf
+    similarity = row_dots(vectors, np.arange(count), neighbours)
     by_rank = np.exp(-np.arange(k, dtype=np.float32) / (_FADE * k))
     votes = np.empty_like(similarity)
     np.put_along_axis(votes, np.argsort(-similarity, axis=1, kind="stable"), by_rank, axis=1)
@@ -56,4 +62,5 @@ def neighbour_links(vectors: np.ndarray, neighbours: np.ndarray) -> tuple[Links,
     # A head term is everyone's neighbour, and would otherwise gather one giant cluster.
     damping = (2 * by_rank.sum() / np.maximum(totals(), 1e-6)) ** _HUB_DAMPING
     links.votes[:] *= damping[links.a] * damping[links.b]
-    return links, totals()
+    crowding = np.sort(similarity, axis=1)[:, -5:].clip(0).mean(1).clip(_SPARSEST)
+    return links, totals(), crowding

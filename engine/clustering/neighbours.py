@@ -10,13 +10,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from engine.clustering.arrays import blocks, unit
+from engine.clustering.arrays import blocks, row_dots, unit
 from engine.clustering.kmeans import kmeans
 from engine.progress import Progress, silent
 
 STAGE = "Finding similar keywords"
 EXACT_UP_TO = 4000  # here the inverted lists would read about as much as a full scan
 _PROBES = 10
+_CANDIDATES = 32
 _TILE = 2**21  # similarities held at once: 8 MB
 
 
@@ -76,6 +77,32 @@ def search(
                 nearest.offer(asking[block], rows, similarities)
         done += len(asking)
     return nearest
+
+
+def polish(nearest: Nearest, vectors: np.ndarray, rows: np.ndarray, progress: Progress = silent) -> None:
+    """Mend the approximate lists of `rows` from those who list them, and from their neighbours' neighbours."""
+    places = np.full(len(vectors) + 1, -1, np.int32)  # the extra place is for the padding
+    places[rows] = np.arange(len(rows))
+    listers = np.full((len(rows), 8), -1, np.int32)
+    for column in reversed(range(nearest.rows.shape[1])):  # the nearest write last, and so are kept
+        listed = places[nearest.rows[:, column]]
+        listers[listed[listed >= 0], (rows[listed >= 0] + column) % 8] = rows[listed >= 0]
+    for block in blocks(len(rows)):
+        progress(STAGE, block.start, len(rows))
+        own = nearest.rows[block]
+        through = places[np.hstack([own[:, :6], listers[block, :2]])]
+        beyond = np.where(through[..., None] >= 0, nearest.rows[through, :10], -1).swapaxes(1, 2)
+        known = np.hstack([rows[block, None], own])
+        offered = np.hstack([known, listers[block], beyond.reshape(len(own), -1)])
+        order = np.argsort(offered, axis=1, kind="stable")
+        repeated = np.empty(offered.shape, bool)
+        np.put_along_axis(repeated, order, np.diff(np.take_along_axis(offered, order, 1), prepend=-1) == 0, 1)
+        offered[repeated] = -1
+        offered = offered[:, known.shape[1] :]
+        offered = np.take_along_axis(
+            offered, np.argsort(offered < 0, axis=1, kind="stable")[:, :_CANDIDATES], 1
+        )
+        nearest.offer(np.arange(block.start, block.stop), offered, row_dots(vectors, rows[block], offered))
 
 
 def _visits(

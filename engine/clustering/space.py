@@ -10,7 +10,7 @@ import numpy as np
 from engine.atomic import replacing, save_array
 from engine.clustering.arrays import blocks
 from engine.clustering.index import Index, open_index
-from engine.clustering.neighbours import Nearest, search
+from engine.clustering.neighbours import EXACT_UP_TO, Nearest, polish, search
 from engine.errors import InputError
 from engine.progress import Progress, silent
 from engine.vectors import VectorChunk
@@ -81,9 +81,12 @@ def build_space(
     distinct = np.flatnonzero(readable & (leaders == np.arange(count)))
     added = distinct[distinct >= start]
     k = previous.neighbours.shape[1] if previous else neighbours
-    found = (
-        index.search(vectors, added, k, progress) if index else search(vectors, added, distinct, k, progress)
-    )
+    if index:
+        found = index.search(vectors, added, k, progress)
+    else:
+        found = search(vectors, added, distinct, k, progress)
+        if not previous and count > EXACT_UP_TO:
+            polish(found, vectors, added, progress)
     del index
 
     graph = Nearest.empty(count, k)
@@ -114,7 +117,7 @@ def _store(
     index: Index | None,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     count = shape[0]
-    vectors = np.lib.format.open_memmap(path, "w+", np.float32, shape)
+    vectors = np.lib.format.open_memmap(path, "w+", np.float32, (int(count), int(shape[1])))
     readable, stored = np.zeros(count, bool), np.zeros(count, bool)
     leaders, digests = np.arange(count, dtype=np.int32), np.zeros(count, np.uint64)
     leader_of: dict[int, int] = {}

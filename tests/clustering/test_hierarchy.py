@@ -65,7 +65,7 @@ def test_merging_goes_on_when_the_neighbour_graph_runs_out(tmp_path):
     groups = np.arange(400) % 10
     vectors = np.eye(48)[groups] * 0.55**0.5 + np.eye(48)[10 + groups // 2] * 0.45**0.5
     vectors = normalised(vectors + np.random.default_rng(0).normal(0, 0.01, vectors.shape))
-    assert partition(clusters(tmp_path, vectors, 0.3, distance="cosine")) == partition(groups // 2)
+    assert partition(clusters(tmp_path, vectors, 0.25, distance="cosine")) == partition(groups // 2)
 
 
 def test_row_order_does_not_change_the_clusters(tmp_path):

@@ -41,6 +41,14 @@ def test_a_long_list_finds_nearly_all_its_neighbours(tmp_path, monkeypatch, comp
     assert recall(space, np.arange(0, 6000, 20)) > 0.95
 
 
+def test_a_list_indexed_on_its_main_axes_is_still_scored_exactly(tmp_path):
+    vectors, _ = planted(20_100, 1000, noise=0.6, dimensions=160)
+    space = space_of(tmp_path, vectors)
+    assert recall(space, np.arange(0, 20_100, 101)) > 0.95
+    assert space.similarities[7] == pytest.approx(vectors[space.neighbours[7]] @ vectors[7], abs=1e-5)
+    assert np.diff(np.sort(space.neighbours)).all()
+
+
 def test_the_graph_is_the_same_however_the_stream_is_chunked(tmp_path):
     vectors, _ = planted(4500, 30, noise=1)
     pieces = np.array_split(np.arange(4500), 37)
