@@ -10,6 +10,7 @@ import pandas as pd
 from engine.errors import InputError
 from engine.exporting.ads_rules import rejection
 from engine.exporting.cells import Target, opened
+from engine.planning.groups import column
 from engine.planning.negatives import blocks
 from engine.planning.options import Negative, PlanOptions
 from engine.planning.pages import find_pages
@@ -20,6 +21,7 @@ from engine.projects.view import View
 
 COLUMNS = ("Campaign", "Ad Group", "Keyword", "Criterion Type", "Status")
 NAME_CHARACTERS = 120  # well inside Google's limit, and still readable in its tables
+STRAYS = "Other converting searches"
 _PLACE = ["campaign", "ad_group"]
 
 
@@ -69,13 +71,16 @@ def write_ads_editor(ads_file: AdsFile, target: Target) -> None:
 
 def _topic_places(view: View, options: PlanOptions) -> pd.DataFrame:
     pages = find_pages(view, options)
-    topics = pd.Series(find_topics(view, pages, options).names, dtype="str")
-    distinct = topics.unique().tolist()
-    campaigns = topics.map(dict(zip(distinct, _names(distinct), strict=True)))
-    places = pd.DataFrame(
-        {"campaign": campaigns, "ad_group": _names(pages.table["page"].tolist())}, dtype="str"
-    )
-    return places.reindex(pages.of_row[view.keywords.index]).set_axis(view.keywords.index)
+    numbers, paid = pages.of_row[view.keywords.index], paid_queries(view)
+    # A search that has converted earns an ad group, however light it is.
+    proven = (numbers < 0) & view.keywords.index.isin(paid.index[column(paid, "conversions") > 0])
+    numbers[proven] = len(pages) + np.arange(proven.sum())
+    codes, topics = pd.factorize(np.append(find_topics(view, pages, options).names, [STRAYS] * proven.sum()))
+    places = {
+        "campaign": np.array(_names(topics.tolist()), object)[codes],
+        "ad_group": _names([*pages.table["page"], *view.keywords["keyword"][proven]]),
+    }
+    return pd.DataFrame(places, dtype="str").reindex(numbers).set_axis(view.keywords.index)
 
 
 def _names(wanted: list[str]) -> list[str]:

@@ -16,6 +16,20 @@ KIND = DISMISSALS
 TOP = 1.5  # an average position this good is first place, the only one that is given sitelinks
 
 
+def organic(view: View, sites: Sites) -> pd.DataFrame:
+    """The keywords in sight, without the clicks and impressions that an Ads report adds to theirs."""
+    keywords = view.keywords
+    if not len(view.ads):
+        return keywords
+    figures = [name for name in ("clicks", "impressions") if name in keywords]
+    unpaid = keywords[figures]
+    if len(view.periods) == 1:  # in a later period, the Ads rows may be older than the keywords' figures
+        paid = view.ads.groupby("row")[figures].sum().reindex(keywords.index, fill_value=0)
+        unpaid = (unpaid - paid).where((unpaid - paid).gt(0).any(axis=1), axis=0)
+    measured = sites.ours.groupby("row")[figures].sum(min_count=1).reindex(keywords.index)
+    return keywords.assign(**measured.fillna(unpaid))
+
+
 def demand(keywords: pd.DataFrame) -> np.ndarray:
     """What the impression floor is compared with; infinite where the files have no such figure."""
     impressions = column(keywords, "impressions")
@@ -25,7 +39,7 @@ def demand(keywords: pd.DataFrame) -> np.ndarray:
 
 def cannibalisation(view: View, sites: Sites, options: PlanOptions, dismissed: Set[str]) -> pd.DataFrame:
     """A row per query and weaker page, most demand first, with the dismissed ones marked."""
-    keywords = view.keywords
+    keywords = organic(view, sites)
     asked = pd.Series(demand(keywords), keywords.index)
     wanted = asked.index[(asked >= options.impression_floor) & ~sites.brand[asked.index]]
     ours = sites.ours[sites.ours.duplicated("row", keep=False) & sites.ours["row"].isin(wanted)]

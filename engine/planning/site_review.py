@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from engine.planning.cannibalisation import cannibalisation, demand
+from engine.planning.cannibalisation import cannibalisation, demand, organic
 from engine.planning.groups import has, listed
 from engine.planning.options import PlanOptions
 from engine.planning.pages import Pages, find_pages
@@ -101,7 +101,7 @@ def _ranking_urls(ours: pd.DataFrame) -> pd.DataFrame:
 def _near_misses(view: View, sites: Sites, options: PlanOptions) -> pd.DataFrame | None:
     if np.isnan(sites.positions).all():
         return None
-    keywords = view.keywords
+    keywords = organic(view, sites)
     asked, position = demand(keywords), sites.positions[keywords.index]
     close = (position >= options.near_miss_from) & (position <= options.near_miss_to)
     shown = [

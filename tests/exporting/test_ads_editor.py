@@ -56,6 +56,14 @@ def test_negatives_are_live_and_reach_the_ad_groups_that_need_them():
     assert file.left_out.iloc[-1]["reason"] == "Negative keyword: Holds % which Google Ads rejects"
 
 
+def test_a_light_unclustered_term_gets_an_ad_group_only_if_it_has_converted():
+    file = ads_file(lone_weight=10_000)
+    assert rows_for(file, "rain barrel free delivery") == [
+        ["Other converting searches", "rain barrel free delivery", "Phrase", "Paused"]
+    ]
+    assert "too light" in file.left_out.set_index("keyword").loc["wicker picnic hamper", "reason"]
+
+
 def test_only_converting_terms_can_be_asked_for():
     assert sorted(ads_file(converting_only=True).rows["Keyword"]) == [
         "rain barrel free delivery",

@@ -66,6 +66,14 @@ def test_the_floor_and_the_brand_terms_are_the_analysts():
     ]
 
 
+def test_paid_impressions_do_not_lift_a_query_over_the_floor():
+    review = review_of(exports.search_terms(), exports.search_console())
+    assert review.cannibalisation[["keyword", "impressions"]].values.tolist() == [["rain barrel", 2000]]
+    queries = b"Top queries,Clicks,Impressions,Position\nrain barrels,3,40,6\nrain barrel stand,0,7,9\n"
+    near = review_of(exports.search_terms(), queries).near_misses
+    assert near[["keyword", "impressions", "clicks"]].values.tolist() == [["rain barrels", 40, 3]]
+
+
 def test_two_pages_for_one_town_do_compete_and_spellings_of_one_page_do_not():
     queries = [
         ("gutters leeds", "/gutters-leeds", 5, 60, 6),
