@@ -1,6 +1,7 @@
 """The right half of Explore: clusters, the bar that acts on the selection, and keywords."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -80,7 +81,10 @@ def show_keyword_table(view: View, chosen: Selected, found: pd.DataFrame | None)
             title, context = "Unclustered keywords", [Column("unclustered_because", "Why", "muted")]
     elif found is not None:
         keywords, listing = keywords.loc[found.index].assign(match=found["match"]), _digest(found.index)
-        title, context = "Search results", [*context, Column("match", "Match", "muted", 76)]
+        title, context = (
+            "Search results",
+            [replace(context[0], width=130), Column("match", "Match", "muted", 76)],
+        )
     weight = [] if view.settings.weight == "keywords" else [view.settings.weight]
     paged_table(
         keywords,

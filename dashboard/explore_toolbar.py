@@ -20,7 +20,6 @@ def show_toolbar(project: Project, view: View) -> pd.DataFrame | None:
             type="search",
             placeholder="Search by text or meaning",
             live="400ms",
-            max_chars=200,
             key=f"search-{project_id()}",
             on_change=clear_selection,
             label_visibility="collapsed",

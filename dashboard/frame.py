@@ -40,7 +40,8 @@ def show_app() -> None:
             with bar:
                 _show_project_bar(route)
         # In a container of their own, so that a toast does not move the page and remount its map.
-        with st.container(key="toasts"):
+        with st.container(key="unseen"):
+            _rerun_on_reconnecting()
             show_toasts()
         show_dialog()
         page.run()
@@ -61,6 +62,11 @@ def _show_project_bar(current: Route) -> None:
             st.page_link(route.script, label=route.title, icon=route.icon, query_params=address(route))
     with st.container(key="jobs", horizontal=True, wrap=False, horizontal_alignment="right"):
         show_jobs()
+
+
+@st.fragment(run_every="1h")
+def _rerun_on_reconnecting() -> None:
+    """After a restart Streamlit reruns an open page only if it has a timer; if not, its next click is lost."""
 
 
 @st.cache_resource(show_spinner=False)

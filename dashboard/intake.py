@@ -33,7 +33,9 @@ class Intake:
 
 
 def current_intake() -> Intake | None:
-    return st.session_state.get("intake")
+    """The files behind the project on screen or, on the first screen, those that wait for an answer."""
+    intake = st.session_state.get("intake")
+    return intake if intake and (intake.project or "") == project_id() else None
 
 
 def take_in(uploads: list[Upload]) -> NoReturn:
@@ -54,8 +56,7 @@ def ask_before_starting(intake: Intake) -> None:
         show_problem(intake.problem)
     if language:
         st.info(
-            f"{literal(language)} The multilingual model groups such lists much better. "
-            f"It is a {_MULTILINGUAL.size_mb} MB download, once.",
+            f"{literal(language)} The multilingual model is a {_MULTILINGUAL.size_mb} MB download, once.",
             icon=":material/translate:",
         )
     with st.container(horizontal=True):
@@ -98,14 +99,13 @@ def wait_for_creation() -> None:
     if job is None:
         return
     intake = current_intake()
-    if intake and intake.project != project_id():
-        intake = None
     if job.running:
         with st.container(key="notice", border=True):
             st.subheader(literal(job.title), anchor=False)
-            for upload in intake.uploads if intake else ():
-                st.caption(literal(summary_line(upload)))
             job_panel(job, CREATION)
+            for upload in intake.uploads if intake else ():
+                line = literal(summary_line(upload))
+                st.caption(line if upload.file else f":red[Left out: {line}]")
         st.stop()
     jobs.forget(job_key(CREATION))
     if job.error or job.cancelled:

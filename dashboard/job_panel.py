@@ -8,6 +8,7 @@ from dashboard.literal import literal
 from engine.jobs import Job
 
 _POLL_SECONDS = 0.4
+_ENOUGH_TO_ESTIMATE = 0.02  # of a stage; before that its rate is mostly start-up, and minutes out
 
 
 @st.fragment(run_every=_POLL_SECONDS)
@@ -34,6 +35,6 @@ def _status(job: Job) -> str:
     parts = [job.stage]
     if job.total:
         parts.append(f"{job.done:,} of {job.total:,}")
-    if (seconds := job.seconds_left) is not None:
+    if (seconds := job.seconds_left) is not None and job.done >= _ENOUGH_TO_ESTIMATE * job.total:
         parts.append(f"{max(round(seconds), 1)} s left" if seconds < 90 else f"{seconds / 60:.0f} min left")
     return " · ".join(parts)

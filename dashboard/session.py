@@ -20,9 +20,9 @@ def current_project() -> Project:
 
 def project_state() -> dict[str, Any]:
     """This tab's memory of the current project; it is emptied when the tab moves to another."""
-    if st.session_state.get("project_state", ("", {}))[0] != project_id():
-        st.session_state["project_state"] = (project_id(), {})
-    return st.session_state.setdefault("project_state", ("", {}))[1]
+    if st.session_state.get("state_of") != project_id():
+        st.session_state["state_of"], st.session_state["project_state"] = project_id(), {}
+    return st.session_state["project_state"]
 
 
 def go_to(route: Route, project: str | None = None) -> NoReturn:
@@ -38,5 +38,6 @@ def address(route: Route, project: str | None = None) -> dict[str, str]:
 
 def saved_value(key: str, value: object) -> str:
     """Make a widget show a saved setting, which another tab may have changed. Returns the widget's key."""
-    st.session_state[key] = value
+    if key not in st.session_state or st.session_state[key] != value:  # or it would wipe out typing
+        st.session_state[key] = value
     return key

@@ -9,15 +9,12 @@ from dashboard.dialogs import open_dialog
 from dashboard.file_preview import preview_files
 from dashboard.intake import Intake, create_project, current_intake
 from dashboard.literal import literal
-from dashboard.session import project_id
 from dashboard.uploads import Upload, readable
 from engine.projects.project import Project
 
 
 def show_source_line(project: Project) -> None:
     intake = current_intake()
-    if intake and intake.project != project_id():
-        intake = None
     parts = [literal(f"{file.name} · {file.summary}") for file in project.files]
     problems = [upload.problem for upload in intake.uploads if upload.problem] if intake else []
     parts = [*(f":red[Left out: {literal(problem)}]" for problem in problems), *parts]
@@ -36,7 +33,6 @@ def _details(project: Project, intake: Intake | None, uploads: list[Upload]) -> 
             st.markdown(f"**{literal(file.name)}**  \n{literal(file.summary)}")
         st.caption("To see skipped rows or read a file another way, drop it into a new project.")
         return
-    preview_files(uploads)
     changed = [file.digest for file in readable(uploads)] != [
         file.digest for file in readable(intake.uploads)
     ]
@@ -45,3 +41,4 @@ def _details(project: Project, intake: Intake | None, uploads: list[Upload]) -> 
             intake = st.session_state["intake"] = Intake(uploads)
             create_project(intake, project.settings.model, replacing=project)
         st.caption("If you have worked on this project, it is kept beside the new one.", width="content")
+    preview_files(uploads)

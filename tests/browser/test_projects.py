@@ -3,6 +3,8 @@ import itertools
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.analyst import first_column
+
 pytestmark = pytest.mark.browser
 
 
@@ -56,3 +58,21 @@ def test_a_long_job_shows_its_count_outlives_a_refresh_and_cancels_cleanly(analy
     analyst.click("Cancel")
     expect(page.get_by_role("button", name="Try a sample")).to_be_visible()
     expect(page.get_by_role("link", name="long list")).to_have_count(0)
+
+
+def test_an_open_page_carries_on_after_the_server_restarts(analyst, server):
+    analyst.drop(("pets.txt", "dog bed\ndog beds\ncat flap\ncat flaps\n"))
+    analyst.sees_map_of(4)
+    analyst.drag_slider(0.2)
+    analyst.page.mouse.up()
+    threshold = analyst.slider.input_value()
+    first_column(analyst.clusters).first.click()
+    expect(analyst.selection_bar).to_contain_text("2 keywords selected")
+
+    server.kill()
+    server.start()
+    expect(analyst.selection_bar).not_to_contain_text("selected")
+    first_column(analyst.clusters).last.click()
+    expect(analyst.selection_bar).to_contain_text("2 keywords selected")
+    analyst.open("Export")
+    expect(analyst.page.get_by_text(f"at a threshold of {float(threshold):.2f}")).to_be_visible()
