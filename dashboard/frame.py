@@ -66,7 +66,7 @@ def _show_project_bar(current: Route) -> None:
 
 @st.fragment(run_every="1h")
 def _rerun_on_reconnecting() -> None:
-    """After a restart Streamlit reruns an open page only if it has a timer; if not, its next click is lost."""
+    """After a restart Streamlit reruns an open page only if it has a timer, or else loses the next click."""
 
 
 @st.cache_resource(show_spinner=False)

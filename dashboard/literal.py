@@ -1,7 +1,8 @@
-"""Users' text, kept as text. Streamlit reads labels, captions, toasts and alerts as Markdown, and Plotly
-reads HTML. `st.text`, the options of a select box and the cells of a table need neither function."""
+"""Users' text, kept as text. Streamlit reads labels, captions, toasts and alerts as Markdown.
 
-import html
+`st.text`, the options of a select box and the cells of a table are plain already.
+"""
+
 import re
 
 # Streamlit makes emoji, arrows, dashes and links from these after the escapes are gone, so a backslash
@@ -13,11 +14,6 @@ _SPECIAL = re.compile(rf"({_REWRITTEN})|[!-/:-@\[-`{{-~]", re.IGNORECASE)
 def literal(text: object) -> str:
     """Markdown that shows exactly this text, on one line."""
     return _SPECIAL.sub(_protect, " ".join(str(text).split()))
-
-
-def chart_literal(text: object) -> str:
-    """For a Plotly name, label or hover."""
-    return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
 
 
 def _protect(match: re.Match[str]) -> str:
