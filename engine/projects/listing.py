@@ -67,8 +67,8 @@ def build_listing(
     return Listing(
         texts=texts,
         keywords=pd.DataFrame(columns),
-        rankings=_by_row(_last_with_rows([period.rankings for period in periods]), index),
-        serps=_by_row(_latest_results([period.serps for period in periods]), index),
+        rankings=_by_row(_latest_by("site", [period.rankings for period in periods]), index),
+        serps=_by_row(_latest_by("key", [period.serps for period in periods]), index),
         ads=_by_row(_last_with_rows([period.ads for period in periods]), index),
         sources=sources,
         periods=tuple(_period_name(group[0][0]) for group in grouped),
@@ -108,11 +108,11 @@ def _last_with_rows(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return next((frame for frame in reversed(frames) if len(frame)), frames[-1])
 
 
-def _latest_results(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Search results cost money, so a keyword keeps its old ones until new ones come."""
+def _latest_by(column: str, frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """A keyword's search results, and a competitor's rankings, stand until newer ones come."""
     latest = frames[0]
     for frame in frames[1:]:
-        latest = pd.concat([latest[~latest["key"].isin(frame["key"])], frame])
+        latest = pd.concat([latest[~latest[column].isin(frame[column])], frame])
     return latest
 
 

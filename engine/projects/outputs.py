@@ -4,12 +4,11 @@ from pathlib import Path
 
 from engine.errors import InputError
 from engine.exporting.cells import Target, opened
+from engine.exporting.csv_file import write_csv
+from engine.planning.options import DISMISSALS, PlanOptions
 from engine.progress import Progress, silent
 from engine.projects.project import Project
 from engine.projects.view import View
-
-# The name under which dismissed cannibalisation and negatives are stored.
-PLAN_DISMISSALS = "plan"
 
 KINDS = ("xlsx", "csv", "ads", "html", "png", "keygrove")
 
@@ -33,18 +32,18 @@ def write(project: Project, view: View, kind: str, target: Target, progress: Pro
     # Imported on use: a CSV should not wait for the planning or drawing code.
     match kind:
         case "csv":
-            from engine.exporting.csv_file import write_csv
-
             write_csv(view.sheet(), target)
         case "xlsx":
             from engine.exporting.workbook import write_plan
 
-            write_plan(view, target, project.dismissed(PLAN_DISMISSALS), progress)
+            write_plan(view, target, project.dismissed(DISMISSALS), progress)
         case "ads":
             from engine.exporting.ads_editor import ads_editor, write_ads_editor
-            from engine.planning.options import PlanOptions
 
-            write_ads_editor(ads_editor(view, PlanOptions.from_mapping(view.settings.plan)), target)
+            ads = ads_editor(view, PlanOptions.from_mapping(view.settings.plan))
+            write_ads_editor(ads, target)
+            if isinstance(target, Path):  # Editor would import any extra rows, so the list goes beside it
+                write_csv(ads.left_out, target.with_name(f"{target.stem}-left-out.csv"))
         case "html" | "png":
             from engine.mapping.offline import map_html
             from engine.mapping.picture import map_png

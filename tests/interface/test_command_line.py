@@ -99,3 +99,11 @@ def test_the_engine_and_the_command_line_need_neither_streamlit_nor_pytorch(tmp_
     )
     command = [sys.executable, "-c", script, tmp_path / "p", write_list(tmp_path / "list.csv")]
     assert subprocess.check_output(command, cwd=Path(__file__).parents[2], text=True) == "[]\n"
+
+
+def test_the_ads_file_comes_with_a_list_of_what_it_leaves_out(run, tmp_path):
+    write_list(tmp_path / "list.csv", BREAD | {"banana bread recipe?": 5})
+    assert run("cluster", "list.csv", "--ads-editor", "ads.csv", "--set", "match_types=exact")[0] == 0
+    rows = pd.read_csv("ads.csv")
+    assert (set(rows["Keyword"]), set(rows["Criterion Type"])) == (set(BREAD), {"Exact"})
+    assert pd.read_csv("ads-left-out.csv")["keyword"].tolist() == ["banana bread recipe?"]

@@ -118,3 +118,18 @@ def test_a_cancelled_add_leaves_the_project_as_it_was(project, february):
         Project.open(project.folder).add([read_path(february)], progress=cancel_when_embedding)
     pd.testing.assert_frame_equal(keygrove.Project.open(project.folder).clusters(), before)
     assert project.add(february) == len(NEW)
+
+
+def test_a_competitors_rankings_stand_when_only_ours_are_renewed(tmp_path):
+    def positions(name, site, position):
+        columns = {"Position": [position], "URL": [f"https://{site}/socks"]}
+        return write_list(tmp_path / name, {"wool socks": 100}, **columns)
+
+    first = [positions("us.csv", "example.com", 9), positions("rival.csv", "example.org", 1)]
+    project = keygrove.Project.create(tmp_path / "p", first)
+    project.add(positions("us again.csv", "example.com", 5))
+    rankings = Project.open(project.folder).view().rankings
+    assert dict(zip(rankings["site"], rankings["position"], strict=True)) == {
+        "example.com": 5,
+        "example.org": 1,
+    }
