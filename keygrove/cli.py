@@ -69,6 +69,9 @@ def cluster(
     ] = None,
     same_period: Annotated[bool, _option("--same-period", "Add to the project's current period.")] = False,
     ads_editor: Annotated[Path | None, _option("--ads-editor", "A Google Ads Editor CSV to write.")] = None,
+    ray: Annotated[
+        str | None, _option("--ray", "Embed and find neighbours on this Ray cluster.", None, "HOST:PORT")
+    ] = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
     column: Columns = None,
@@ -113,7 +116,8 @@ def cluster(
     }
     options = {name.replace("-", "_"): parsed(value) for name, value in _pairs("--set", other).items()}
     options |= {name: value for name, value in flags.items() if value is not None}
-    cluster_files(files or [], targets, project, _reading(encoding, sheet, column), not same_period, options)
+    reading = _reading(encoding, sheet, column)
+    cluster_files(files or [], targets, project, reading, not same_period, options, ray)
 
 
 @app.command()

@@ -1,11 +1,11 @@
 """`keygrove cluster`: files in, sheets out."""
 
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from engine.distributed.connection import check_address
 from engine.embedding.catalogue import DEFAULT_MODEL
 from engine.embedding.embedder import loaded_embedder
 from engine.embedding.language import not_english
@@ -13,10 +13,13 @@ from engine.errors import InputError
 from engine.importing.reading import ReadOptions
 from engine.importing.report import counted
 from engine.importing.table import KeywordFile
+from engine.progress import Progress
 from engine.projects import outputs
 from engine.projects.project import Project
 from engine.projects.settings import Settings
+from engine.projects.stages import digest
 from engine.projects.store import DATABASE
+from engine.projects.unfinished import discard, job_folder, working_in
 from keygrove.inputs import read_files
 from keygrove.options import settings_changes, with_options
 from keygrove.terminal import progress_bar, remarks, say
@@ -29,6 +32,7 @@ def cluster_files(
     reading: ReadOptions,
     new_period: bool,
     options: Mapping[str, Any],
+    ray: str | None = None,
 ) -> None:
     exists = folder is not None and (folder / DATABASE).exists()
     # All that can be refused at once is, before the long work.
@@ -36,6 +40,8 @@ def cluster_files(
     for target, _ in targets:
         if any(target.exists() and path.exists() and target.samefile(path) for path in paths):
             raise InputError(f"{target} is one of the files to read. Name another file to write.")
+    if ray is not None:
+        check_address(ray)
     english = not exists and with_options(Settings(), options).model == DEFAULT_MODEL
     files, refusals = read_files(paths, reading) if paths or not exists else ([], [])
 
@@ -44,16 +50,18 @@ def cluster_files(
         for line in _introduction(files, refusals, english):
             remark(line)
         progress = stack.enter_context(progress_bar())
-        folder = folder or Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
-        if exists:
+        folder = folder or stack.enter_context(_scratch_folder(files, options, progress))
+        if (folder / DATABASE).exists():
             project = Project.open(folder)
-            if files:
-                remark(project.add(files, new_period, progress).summary())
-            project.apply(with_options(project.settings, options), progress)
+            added = project.add(files, new_period, progress, ray) if files else None
+            if added and not added.files and not (exists and project.is_ready()):
+                remark("Carrying on from where the last run stopped.")
+            elif added:
+                remark(added.summary())
+            project.apply(with_options(project.settings, options), progress, ray)
         else:
-            project = Project.create(
-                folder, files, progress=progress, **settings_changes(Settings(), options)
-            )
+            changes = settings_changes(Settings(), options)
+            project = Project.create(folder, files, progress=progress, ray=ray, **changes)
         view = project.view(progress=progress)
         for (target, _), kind in zip(targets, kinds, strict=True):
             progress(f"Writing {target.name}")
@@ -66,6 +74,25 @@ def cluster_files(
         f"{counted(int((view.labels > -2).sum()), 'keyword')} in {counted(len(view.clusters), 'cluster')}, "
         f"{(view.labels == -1).sum():,} unclustered. Wrote {', '.join(str(target) for target, _ in targets)}."
     )
+
+
+@contextmanager
+def _scratch_folder(
+    files: Sequence[KeywordFile], options: Mapping[str, Any], progress: Progress
+) -> Iterator[Path]:
+    """For a project that nobody asked to keep. The same command finds it again if this run does not finish.
+
+    The system's temporary folder will not do: it is often in memory, and a kill would leave it there.
+    """
+    job = job_folder(digest([(file.name, file.digest) for file in files], sorted(options.items())))
+    folder, finished = job / "project", False
+    try:
+        with working_in(job, progress):
+            yield folder
+        finished = True
+    finally:
+        if finished or not (folder / DATABASE).exists():
+            discard(job)
 
 
 def _introduction(

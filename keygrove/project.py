@@ -45,11 +45,13 @@ class Project:
         encoding: str | None = None,
         sheet: str | None = None,
         columns: Columns | None = None,
+        ray: str | None = None,
         **options: Any,
     ) -> "Project":
         """Read, embed and cluster the files. `options` become the project's settings."""
         read = _read(files, encoding, sheet, columns)
-        return cls(StoredProject.create(_path(folder), read, name, **settings_changes(Settings(), options)))
+        changes = settings_changes(Settings(), options)
+        return cls(StoredProject.create(_path(folder), read, name, ray=ray, **changes))
 
     @classmethod
     def open(cls, folder: PathLike) -> "Project":
@@ -119,9 +121,10 @@ class Project:
         encoding: str | None = None,
         sheet: str | None = None,
         columns: Columns | None = None,
+        ray: str | None = None,
     ) -> int:
         """Add next month's files, or more of this month's. Returns the number of new keywords."""
-        return self._stored.add(_read(files, encoding, sheet, columns), new_period).new_keywords
+        return self._stored.add(_read(files, encoding, sheet, columns), new_period, ray=ray).new_keywords
 
     # Edits. Those that end in one cluster return its id.
 

@@ -50,9 +50,10 @@ class Project:
         model: str | None = None,
         backend: str = "auto",
         progress: Progress = silent,
+        ray: str | None = None,
         **options: Any,
     ) -> "Project":
-        """Store the keywords, then cluster them. A refusal or a cancellation leaves nothing behind."""
+        """Store the keywords, then cluster them. A refusal or a cancellation leaves nothing in the folder."""
         settings = Settings().changed(model=model, backend=backend, **options)
         empty = State("", 0, 0, "", {}, (), ())
         new = arrival(empty, pd.Series([], dtype="str"), files, new_period=True)
@@ -74,7 +75,7 @@ class Project:
                 writer.files(new.files)
             project = cls(folder)
             project._stages.listings.get(new.state.files, lambda: listing)
-            project.view(progress=progress)
+            project.view(progress=progress, ray=ray)
         return project
 
     @property
@@ -117,10 +118,10 @@ class Project:
 
     tune = update
 
-    def apply(self, settings: Settings, progress: Progress = silent) -> None:
+    def apply(self, settings: Settings, progress: Progress = silent, ray: str | None = None) -> None:
         """Build what these settings need and only then save them, so the old view stays usable."""
         before = self.settings
-        self.view(settings, progress)
+        self.view(settings, progress, ray)
         self._save_settings(before, settings)
 
     def is_ready(self, settings: Settings | None = None) -> bool:
@@ -128,10 +129,13 @@ class Project:
         state = self.store.state()
         return self._stages.is_ready(state, settings or _settings(state))
 
-    def view(self, settings: Settings | None = None, progress: Progress = silent) -> View:
+    def view(
+        self, settings: Settings | None = None, progress: Progress = silent, ray: str | None = None
+    ) -> View:
+        """Any embedding and neighbour search that it needs goes to the Ray cluster at `ray`."""
         state = self.store.state()
         with _saving(self.folder):
-            return self._stages.view(state, settings or _settings(state), progress)
+            return self._stages.view(state, settings or _settings(state), progress, ray)
 
     def search(self, query: str, limit: int = 200) -> pd.DataFrame:
         view = self.view()
@@ -177,7 +181,11 @@ class Project:
     # More files
 
     def add(
-        self, files: Sequence[KeywordFile], new_period: bool = True, progress: Progress = silent
+        self,
+        files: Sequence[KeywordFile],
+        new_period: bool = True,
+        progress: Progress = silent,
+        ray: str | None = None,
     ) -> Added:
         """Everything slow happens first, and one transaction then makes it part of the project."""
         stages = self._stages
@@ -188,14 +196,14 @@ class Project:
             if new is None:
                 return Added(0, 0, 0, 0)
             settings = _settings(state)
-            before = self.view(settings, progress)
+            before = self.view(settings, progress, ray)
             progress("Saving keywords")
             for file in files:
                 save_file(self.folder, file)
             tables = [(file, load_table(self.folder, file.digest)) for file in new.state.files]
             listing = build_listing(known.tolist() + new.keys, before.texts + new.texts, tables)
             stages.listings.get(new.state.files, lambda: listing)
-            stages.space(new.state, settings, progress, previous=before.features.space)
+            stages.space(new.state, settings, progress, previous=before.features.space, ray=ray)
             stages.groups(new.state, settings, progress)
             self._layouts.get(state, settings)  # stored, so that the old points stay where they are
 
@@ -217,6 +225,7 @@ class Project:
                     writer.edit(f"Added {', '.join(file.name for file in new.files)}", steps, automatic=True)
                     if before.weight_label == "Keywords" and len(before.listing.weights_available) == 1:
                         writer.settings({"weight": listing.weights_available[0]})  # figures at last
+            stages.finish(new.state, settings)
             stages.remove_outdated(new.state)
         absent = listing.keywords["presence"].eq("absent").sum() if "presence" in listing.keywords else 0
         return Added(len(new.files), len(new.keys), int(absent), joined)

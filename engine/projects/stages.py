@@ -20,7 +20,7 @@ from engine.clustering.hierarchy import Hierarchy, build_hierarchy
 from engine.clustering.methods import group
 from engine.clustering.serp_context import build_context
 from engine.clustering.settings import Grouping
-from engine.clustering.space import Space, build_space, open_space
+from engine.clustering.space import Space, open_space
 from engine.embedding.embedder import get_embedder
 from engine.errors import InputError
 from engine.progress import Progress
@@ -33,8 +33,10 @@ from engine.projects.listing import Listing, build_listing
 from engine.projects.locks import waiting_for
 from engine.projects.memo import Memo
 from engine.projects.settings import Settings
+from engine.projects.spaces import MADE_BY, make_space
 from engine.projects.store import State, Store
 from engine.projects.terms import holding
+from engine.projects.unfinished import discard, job_folder
 from engine.projects.view import View
 
 _TREE = np.dtype([("order", "<i4"), ("joins", "<i2")])
@@ -57,15 +59,17 @@ class Stages:
         self._corrections: Memo[Corrections] = Memo(2)
         self._views: Memo[View] = Memo(3)
 
-    def view(self, state: State, settings: Settings, progress: Progress) -> View:
+    def view(self, state: State, settings: Settings, progress: Progress, ray: str | None = None) -> View:
         stamp = digest(
             str(self._store.folder), state.name, state.revision, state.files, state.edits, settings
         )
 
         def make() -> View:
             listing = self.listing(state)
+            self.space(state, settings, progress, ray=ray)
             features = self.features(state, settings, progress)
             groups = self.groups(state, settings, progress)
+            self.finish(state, settings)
             weights, ranks = self.weights(state, settings)
             corrections = self.corrections(state)
             brand = holding(listing.keywords["key"], settings.brand_terms)
@@ -96,7 +100,7 @@ class Stages:
         tree = self.tree_key(state, settings)
         grouping = settings.grouping
         return (
-            (folder / "weights.txt").exists()
+            (folder / MADE_BY).exists()
             and self._store.has_array(f"tree/{tree}")
             and (not self._blends(state, settings) or self._context_paths(state, settings)[1].exists())
             and (
@@ -135,11 +139,15 @@ class Stages:
         )
 
     def space(
-        self, state: State, settings: Settings, progress: Progress, previous: Space | None = None
+        self,
+        state: State,
+        settings: Settings,
+        progress: Progress,
+        previous: Space | None = None,
+        ray: str | None = None,
     ) -> Space:
-        """With `previous`, the space of this list's first rows, only the rest is embedded."""
         folder = self._space_folder(state, settings)
-        made_by = folder / "weights.txt"  # written last, so it also says that the folder is whole
+        made_by = folder / MADE_BY
 
         def make() -> Space:
             folder.mkdir(parents=True, exist_ok=True)
@@ -149,18 +157,9 @@ class Stages:
                         return open_space(folder)
                     except InputError:
                         made_by.unlink()
-                embedder = get_embedder(settings.model, settings.backend, progress)
-                fingerprint = embedder.model.fingerprint
-                # The files behind a model's name can change, and old vectors must not meet new ones.
-                kept = previous if previous and _made_by(previous) == fingerprint else None
                 # Case is not part of a keyword, so a cased model must not see it.
-                keys = self.listing(state).keywords["key"][len(kept.vectors) if kept else 0 :].tolist()
-                chunks = embedder.stream(keys, progress=progress)
-                space = build_space(
-                    folder, chunks, state.count, embedder.dimensions, previous=kept, progress=progress
-                )
-                made_by.write_text(fingerprint)
-                return space
+                keys = self.listing(state).keywords["key"].tolist()
+                return make_space(folder, _job(state, settings), keys, settings, previous, ray, progress)
 
         if not made_by.exists():
             self._spaces.forget(folder)
@@ -215,6 +214,10 @@ class Stages:
         results = [file.digest for file in state.files] if blends else []
         return digest(settings.model, state.revision, astuple(similarity), results)
 
+    def finish(self, state: State, settings: Settings) -> None:
+        """Let the saved chunks go, once nothing is left that could be cancelled."""
+        discard(_job(state, settings))
+
     def remove_outdated(self, state: State) -> None:
         for path in (self._store.folder / "derived").iterdir():
             if not path.name.startswith(state.revision):
@@ -257,5 +260,5 @@ def _resolved(settings: Settings) -> Grouping:
     return replace(settings.grouping, threshold=settings.threshold)
 
 
-def _made_by(space: Space) -> str:
-    return (space.folder / "weights.txt").read_text()
+def _job(state: State, settings: Settings) -> Path:
+    return job_folder(digest(state.revision, settings.model))

@@ -1,0 +1,1 @@
+"""Embedding and neighbour search on a Ray cluster."""

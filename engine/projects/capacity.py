@@ -1,0 +1,117 @@
+"""What a job will need in memory and on disk, and the refusal of one that does not fit."""
+
+import math
+import os
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from engine.embedding.cache import size_cap
+from engine.errors import InputError
+
+# Bytes a keyword beside its vector, as benchmarks/million.py measures them (docs/scale.md).
+_INDEX = 500  # hnswlib's links, the table of copies and the neighbour lists
+_HIERARCHY = 1700  # the links between clusters, and the copies made while they are sorted
+_STORED = 200  # the neighbour graph and the tree
+_CACHED = 110
+
+
+@dataclass(frozen=True)
+class Needs:
+    memory: int  # bytes, on top of the keywords already read
+    project_disk: int
+    cache_disk: int
+
+
+def estimate(count: int, new: int, dimensions: int, on_ray: bool = False) -> Needs:
+    """For a list of `count` keywords, `new` of which have no vector yet."""
+    vector = 4 * dimensions
+    indexed_here = new == count and not on_ray
+    return Needs(
+        memory=count * max(_HIERARCHY, vector + _INDEX if indexed_here else 0),
+        project_disk=count * (2 * vector + _STORED),  # the hierarchy works on a mapped copy
+        cache_disk=new * vector + (0 if on_ray else min(size_cap(), new * (vector + _CACHED))),
+    )
+
+
+def check_capacity(count: int, new: int, dimensions: int, on_ray: bool, folder: Path, job: Path) -> None:
+    """`folder` will hold the vectors, and `job` holds the chunks that are finished."""
+    needs = estimate(count, new, dimensions, on_ray)
+    free = _stated("KEYGROVE_MEMORY_GB") or free_memory()
+    if needs.memory > free:
+        on_cluster = estimate(count, new, dimensions, on_ray=True).memory
+        ray = f"use --ray ({_size(on_cluster)} here), " if on_cluster < min(free, needs.memory) else ""
+        part = _round_down(count * free / needs.memory)
+        raise InputError(
+            f"{count:,} keywords need about {_size(needs.memory)} of memory, and {_size(free)} is free. "
+            f"Close other programs, {ray}split the list into parts of {part:,}, "
+            f"or set KEYGROVE_MEMORY_GB={math.ceil(needs.memory / 1e9)} to try anyway."
+        )
+
+    job.parent.mkdir(exist_ok=True)
+    to_cache = max(needs.cache_disk - sum(path.stat().st_size for path in job.glob("*.vectors")), 0)
+    one_disk = folder.stat().st_dev == job.parent.stat().st_dev
+    for place, size in ((folder, needs.project_disk + one_disk * to_cache), (job.parent, to_cache)):
+        free = _stated("KEYGROVE_DISK_GB") or shutil.disk_usage(place).free
+        if size > free:
+            raise InputError(
+                f"{count:,} keywords need about {_size(size)} on the disk that holds {place}, and it is too "
+                f"full: {_size(free)} is free. Free some space, move to a larger disk with --project and "
+                f"KEYGROVE_HOME, or set KEYGROVE_DISK_GB={math.ceil(size / 1e9)} to try anyway."
+            )
+
+
+def free_memory(root: Path = Path("/")) -> int:
+    """What the machine can spare, or less where a container's limit is nearer."""
+    return max(min([psutil.virtual_memory().available, *_headroom(root)]), 0)
+
+
+def _headroom(root: Path) -> Iterator[int]:
+    """Under the limit of our control group and of each one above it. Cached files give way, so are free."""
+    for line in _words(root / "proc/self/cgroup"):
+        controllers, _, path = line.partition(":")[2].partition(":")
+        if not controllers:
+            mount, names, total = "", ("memory.max", "memory.current"), ""
+        elif "memory" in controllers.split(","):  # version 1
+            mount, names, total = "memory", ("memory.limit_in_bytes", "memory.usage_in_bytes"), "total_"
+        else:
+            continue
+        group = Path(path.lstrip("/"))
+        for level in (group, *group.parents):
+            folder = root / "sys/fs/cgroup" / mount / level
+            figures = [word for name in names for word in _words(folder / name)]
+            if len(figures) == 2 and figures[0].isdigit():  # "max" is no limit
+                words = _words(folder / "memory.stat")
+                held = dict(zip(words[::2], words[1::2], strict=False))
+                files = sum(int(held.get(f"{total}{kind}_file", 0)) for kind in ("active", "inactive"))
+                yield int(figures[0]) - int(figures[1]) + files
+
+
+def _words(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError:
+        return []
+
+
+def _stated(variable: str) -> float | None:
+    if not (setting := os.environ.get(variable, "").strip()):
+        return None
+    try:
+        if float(setting) > 0:
+            return float(setting) * 1e9
+    except ValueError:
+        pass
+    raise InputError(f"{variable} is {setting!r}. Set it to the gigabytes that a job may use, or unset it.")
+
+
+def _size(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.1f} MB"
+
+
+def _round_down(count: float) -> int:
+    step = 10 ** max(len(str(int(count))) - 2, 0)
+    return max(int(count) // step * step, 1)
