@@ -15,7 +15,7 @@ from engine.clustering.space import Space, link_copies
 from engine.clustering.wording import WIDTH, Wording, build_wording
 from engine.errors import InputError
 
-_WORDING_SHARE = 0.35
+_WORDING_SHARE = 0.35  # keywords with no word in common then stay under the default threshold
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ import numpy as np
 
 from engine.clustering.arrays import pair_keys
 from engine.clustering.features import Features
-from engine.clustering.linkage import Forest
+from engine.clustering.linkage import STAGE, Forest
 from engine.clustering.links import Links
 from engine.clustering.neighbours import search
 from engine.clustering.settings import SCALE, scaled
@@ -14,7 +14,6 @@ from engine.clustering.words import variants
 from engine.progress import Progress, silent
 
 LOWEST = 0.2
-_STAGE = "Grouping keywords"
 _FLOORS = (0.9, 0.8, 0.75, 0.7, 0.65, 0.6, 0.55, 0.5, 0.45, 0.4, 0.35, 0.3, 0.25, LOWEST)
 # A large cluster fills its own members' neighbour lists, so before each of these floors the clusters of at
 # least this size look for neighbours among their means.
@@ -29,22 +28,21 @@ class Hierarchy:
 
 
 def build_hierarchy(features: Features, progress: Progress = silent) -> Hierarchy:
-    progress(_STAGE)
+    progress(STAGE)
     leaves, unreadable = np.flatnonzero(features.readable), np.flatnonzero(~features.readable)
     forest = _planted(features, leaves, np.zeros(len(leaves), np.int64))
-    progress(_STAGE)
+    progress(STAGE)
     links = forest.vote(_graph_neighbours(forest, features, leaves))
     for step, floor in enumerate(_FLOORS):
 
         def report(stage: str = "", done: int = 0, total: int = 0, step: int = step) -> None:
-            progress(_STAGE, step, len(_FLOORS))
+            progress(STAGE, step, len(_FLOORS))
 
-        report()
         if floor in _SEARCHES:
             clusters = forest.open_clusters()
             large = clusters[forest.sizes[clusters] >= _SEARCHES[floor]]
             links = Links.joined([links, forest.link(*_nearby(forest, large, report))])
-        links = forest.grow(links, floor - 0.5 / SCALE)
+        links = forest.grow(links, floor - 0.5 / SCALE, report)
     order = forest.order()
     return Hierarchy(
         np.concatenate([leaves[order], unreadable]).astype(np.int32),

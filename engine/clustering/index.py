@@ -10,7 +10,7 @@ from engine.clustering.neighbours import EXACT_UP_TO, STAGE, Nearest, polish, se
 from engine.progress import Progress
 
 REPEATABLE_UP_TO = 20_000  # threaded insertion depends on timing, so shorter lists use one thread
-_LINKS = 12
+_LINKS = 12  # hnswlib's M
 # A long list is indexed on its main axes alone, at half the time and memory. Exact scoring and `polish` win
 # back the recall.
 _AXES = 128

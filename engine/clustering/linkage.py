@@ -6,6 +6,9 @@ from engine.clustering.arrays import blocks, distinct_pairs, pair_dots, pair_key
 from engine.clustering.links import Links, level, neighbour_links
 from engine.clustering.rules import clash
 from engine.clustering.settings import SCALE
+from engine.progress import Progress, silent
+
+STAGE = "Grouping keywords"
 
 
 class Forest:
@@ -105,7 +108,7 @@ class Forest:
             if not merged:
                 return
 
-    def grow(self, links: Links, floor: float) -> Links:
+    def grow(self, links: Links, floor: float, progress: Progress = silent) -> Links:
         """Merge pairs that are each other's best link until none reaches `floor`, and return what is left.
 
         A round looks only at the clusters that could still merge in the round before, so the long tail of
@@ -114,6 +117,7 @@ class Forest:
         waiting = []
         changed = np.zeros(len(self.sizes), bool)
         while True:
+            progress(STAGE)
             live, levels = self._reaching(links, floor)
             if not len(live):
                 break

@@ -6,13 +6,13 @@ import numpy as np
 
 from engine.clustering.arrays import listed_pairs, row_dots
 
-# The constants here were chosen on the labelled sets, leaving one out at a time (docs/clustering.md).
+# These were chosen on the labelled sets, and checked by leaving one out at a time (docs/clustering.md).
 _BOND_SHARE = 0.3  # of a level; the rest is mean similarity
 _FADE = 0.3  # a vote falls to 1/e this far down the neighbour list
 _HUB_DAMPING = 0.5
 _CROWDING_COST, _USUAL_CROWDING = 0.12, 0.73
 _SPARSEST = 0.5  # the least crowding counted, or a list of strangers would join up
-_PIVOT = 0.7
+_PIVOT = 0.7  # the default threshold
 _NEAR_COPY_SLOPE = 4  # a mean similarity of 0.95 merges by 0.8, however crowded its neighbourhood
 
 
