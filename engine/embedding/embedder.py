@@ -2,8 +2,8 @@
 
 import threading
 import time
-from collections.abc import Generator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +16,8 @@ from engine.embedding.choice import open_backend
 from engine.embedding.model import Model, load_model
 from engine.embedding.scheduler import WINDOW, Scheduler
 from engine.embedding.statistics import Statistics
-from engine.embedding.tuned import load_tuned
+from engine.embedding.tuned import Tuned, load_tuned
+from engine.errors import InputError
 from engine.folders import cache_folder
 from engine.progress import Progress, silent
 from engine.vectors import VectorChunk
@@ -36,13 +37,25 @@ class _Window:
 
 
 class Embedder:
-    def __init__(self, model: Model, backend: Backend, reason: str = "", start_up_seconds: float = 0) -> None:
+    """`reopen` gives the same back end with another number of streams; without it, that number is fixed."""
+
+    def __init__(
+        self,
+        model: Model,
+        backend: Backend,
+        reason: str = "",
+        start_up_seconds: float = 0,
+        reopen: Callable[[Progress, int], Backend] | None = None,
+    ) -> None:
         self.model, self.backend, self.reason = model, backend, reason
         self.dimensions = model.dimensions
         self._start_up_seconds = start_up_seconds
         self._scheduler = Scheduler(backend)
-        self._lock = threading.Lock()
-        self._hits = self._misses = 0
+        self._lock = threading.RLock()  # an abandoned stream may be collected, and end its job, at any point
+        self._hits = self._misses = self._jobs = 0
+        self._reopen, self._reopening = reopen, threading.Lock()
+        self._asked_streams = backend.streams  # a back end may grant fewer, and is not asked twice
+        self._notices: list[str] = []
 
     def stream(
         self, texts: Sequence[str], cache: bool = True, progress: Progress = silent
@@ -71,10 +84,33 @@ class Embedder:
                 vectors[chunk.rows] = chunk.vectors
         return vectors
 
+    def apply_tuning(self, progress: Progress = silent) -> None:
+        """Take up the stored tuning. New streams need a new back end, so they wait until no job runs."""
+        tuned = self._apply_budget()
+        # CUDA is unusable after a fault, until the process restarts.
+        if not (tuned and self._reopen) or self._jobs or getattr(self.backend, "failure", None):
+            return
+        with self._reopening:
+            if tuned.streams == self._asked_streams:
+                return
+            try:
+                backend = self._reopen(progress, tuned.streams)
+            except InputError as error:
+                self._asked_streams = tuned.streams
+                self._notices.append(f"The tuned number of streams applies from the next start. {error}")
+                return
+            spare = Scheduler(backend, tuned.token_budget)
+            with self._lock:
+                if not self._jobs:  # a search may have begun meanwhile
+                    self._scheduler, spare = spare, self._scheduler
+                    self.backend, self._asked_streams = backend, tuned.streams
+            spare.close()
+            spare.backend.close()
+
     def statistics(self) -> Statistics:
-        self._apply_tuning()
+        self._apply_budget()
         store = _shared_cache()
-        notices = [*getattr(self.backend, "notices", ()), *([store.notice] if store.notice else [])]
+        notices = [*getattr(self.backend, "notices", ()), *self._notices, *filter(None, [store.notice])]
         return Statistics(
             **vars(self._scheduler.throughput()),
             model=self.model.id,
@@ -100,7 +136,10 @@ class Embedder:
     def _chunks(
         self, texts: list[str], order: np.ndarray, cache: bool, progress: Progress, urgent: bool
     ) -> Generator[VectorChunk, None, None]:
-        self._apply_tuning()
+        if urgent:  # a search does not wait for a back end to open
+            self._apply_budget()
+        else:
+            self.apply_tuning(progress)
         store = _shared_cache() if cache and size_cap() else None
         free = 0  # texts that needed no inference of their own
 
@@ -111,11 +150,11 @@ class Embedder:
                 free += len(window.chunk.rows) - len(sequences)
                 yield window, sequences
 
-        progress(_STAGE, 0, len(texts))
-        answers = self._scheduler.answer(
-            requests(), urgent, lambda done: progress(_STAGE, free + done, len(texts))
-        )
-        with closing(answers):
+        def tick(done: int) -> None:
+            progress(_STAGE, free + done, len(texts))
+
+        tick(0)
+        with self._job() as scheduler, closing(scheduler.answer(requests(), urgent, tick)) as answers:
             for window, vectors in answers:
                 if window.answers:
                     window.chunk.vectors[window.missing] = computed = vectors[window.answers]
@@ -123,6 +162,17 @@ class Embedder:
                     if store and window.source == self._source():
                         store.store(window.keys, computed)
                 yield window.chunk
+
+    @contextmanager
+    def _job(self) -> Iterator[Scheduler]:
+        """The scheduler and its back end stay in place while the block runs."""
+        with self._lock:
+            self._jobs += 1
+        try:
+            yield self._scheduler
+        finally:
+            with self._lock:
+                self._jobs -= 1
 
     def _open_window(
         self, all_texts: list[str], rows: np.ndarray, store: VectorCache | None
@@ -148,10 +198,10 @@ class Embedder:
     def _source(self) -> str:
         return f"{self.model.fingerprint} {self.backend.name} {self.backend.precision}"
 
-    def _apply_tuning(self) -> None:
-        """A new token budget applies from the next job; streams are fixed when the back end opens."""
+    def _apply_budget(self) -> Tuned | None:
         tuned = load_tuned(self.model, self.backend.name, self.backend.device)
         self._scheduler.token_budget = tuned.token_budget if tuned else None
+        return tuned
 
 
 _embedders: dict[tuple[str, str], Embedder] = {}
@@ -186,7 +236,12 @@ def _open_embedder(name: str, wanted: str, progress: Progress) -> Embedder:
     if tuned and tuned.streams != chosen.backend.streams:  # the device is known only once it is open
         chosen.backend.close()
         chosen = open_backend(model, wanted, progress, tuned.streams)
-    return Embedder(model, chosen.backend, chosen.reason, time.perf_counter() - started)
+    kind = chosen.backend.name
+
+    def reopen(progress: Progress, streams: int) -> Backend:
+        return open_backend(model, kind, progress, streams).backend
+
+    return Embedder(model, chosen.backend, chosen.reason, time.perf_counter() - started, reopen)
 
 
 def _shared_cache() -> VectorCache:
