@@ -18,7 +18,7 @@ def main(source: str, target: str, *thresholds: str) -> None:
             communities = util.community_detection(torch.from_numpy(vectors), float(threshold), 2)
             for number, rows in enumerate(communities):
                 labels[rows] = number
-    np.savez(target, **found)
+    np.savez(target, allow_pickle=False, **found)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from engine.clustering.settings import SCALE
 from engine.progress import Progress, silent
 
 STAGE = "Grouping keywords"
+_HUB_SIZE = 32  # members for each extra keyword taken in a round; the mean then moves by 3% at most
 
 
 class Forest:
@@ -89,10 +90,12 @@ class Forest:
             self.means[a[block]] = means
 
     def gather(self, groups: np.ndarray) -> None:
-        """Join at exactly 1 the clusters whose first leaves share a group, as far as the rules allow."""
-        clusters = self.open_clusters()
+        """Join at exactly 1 the leaves that share a group, as far as the rules allow."""
+        clusters = np.lexsort((*self.marks.T, groups))
+        rank = np.arange(len(groups)) - np.searchsorted(groups[clusters], groups[clusters])
+        groups = np.empty_like(groups)
+        groups[clusters] = np.cumsum(rank % self.max_size == 0)
         while True:
-            clusters = clusters[np.lexsort((clusters, *self.marks[clusters].T, groups[clusters]))]
             held = groups[clusters]
             rank = np.arange(len(held)) - np.searchsorted(held, held)
             merged = False
@@ -126,13 +129,29 @@ class Forest:
             busy[a] = busy[b] = True
             inside = busy[links.a] & busy[links.b]
             waiting.append(links[np.flatnonzero(~inside)])
-            best = _mutual_best(a, b, levels, len(self.sizes))
+            by_a, by_b = _favourites(a, b, levels, len(self.sizes))
+            best = by_a & by_b
             self.merge(a[best], b[best], levels[best])
             grown[a[best]] = grown[b[best]] = True
+            suitors, hubs = np.where(by_a, a, b), np.where(by_a, b, a)
+            queue = (by_a != by_b) & grown[hubs]
+            grown[self._absorb(self._parents[hubs[queue]], suitors[queue], levels[queue])] = True
             changed |= grown
             links = self._updated(links[np.flatnonzero(inside)], grown)
         self.roots()
         return self._updated(Links.joined([*waiting, links]), changed)
+
+    def _absorb(self, hubs: np.ndarray, suitors: np.ndarray, levels: np.ndarray) -> np.ndarray:
+        """Let large clusters take their best few suitors now, since one a round would be quadratic."""
+        order = np.lexsort((-levels, hubs))
+        hubs, suitors, levels = hubs[order], suitors[order], levels[order]
+        turns = np.arange(len(hubs)) - np.searchsorted(hubs, hubs)
+        due = np.flatnonzero((turns < self.sizes[hubs] // _HUB_SIZE) & (self.sizes[suitors] == 1))
+        for turn in np.unique(turns[due]):
+            now = due[turns[due] == turn]
+            now = now[self.allowed(hubs[now], suitors[now])]
+            self.merge(hubs[now], suitors[now], levels[now])
+        return suitors[due]
 
     def _reaching(self, links: Links, floor: float) -> tuple[np.ndarray, np.ndarray]:
         """The links at or above the floor, and their levels. Only these need their similarity measured."""
@@ -171,15 +190,19 @@ class Forest:
         return Links(a, b, votes, ceilings, links.exact[kept[starts]] & ~grown[a] & ~grown[b])
 
 
-def _mutual_best(a: np.ndarray, b: np.ndarray, levels: np.ndarray, count: int) -> np.ndarray:
+def _favourites(
+    a: np.ndarray, b: np.ndarray, levels: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Which links are the best of their first end, and which of their second."""
     # Ties fall to a hash of the pair: in row order, equidistant clusters would merge one a round.
     scrambled = pair_keys(a, b).view(np.uint64) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(24)
     scores = (levels * 2**20).astype(np.int64) << 40 | scrambled.view(np.int64)
     best = np.full(count, np.iinfo(np.int64).min)
     np.maximum.at(best, a, scores)
     np.maximum.at(best, b, scores)
-    chosen = np.flatnonzero((scores == best[a]) & (scores == best[b]))
-    # A pair can be listed twice, so each cluster is claimed by one link only.
-    best[a[chosen]] = chosen
-    best[b[chosen]] = chosen
-    return chosen[(best[a[chosen]] == chosen) & (best[b[chosen]] == chosen)]
+    # A pair can be listed twice, so each cluster settles on its last such link.
+    places, chosen = np.arange(len(a)), np.full(count, -1)
+    for ends in (a, b):
+        tied = scores == best[ends]
+        np.maximum.at(chosen, ends[tied], places[tied])
+    return chosen[a] == places, chosen[b] == places

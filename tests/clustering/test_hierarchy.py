@@ -68,6 +68,19 @@ def test_merging_goes_on_when_the_neighbour_graph_runs_out(tmp_path):
     assert partition(clusters(tmp_path, vectors, 0.25, distance="cosine")) == partition(groups // 2)
 
 
+def test_a_hub_takes_its_followers_in_few_rounds(tmp_path):
+    spokes = np.random.default_rng(0).normal(size=(1500, 200)) * np.linspace(0, 0.04, 1500)[:, None]
+    features = features_of(tmp_path, normalised(np.eye(200)[0] + spokes), distance="cosine")
+    rounds = []
+    hierarchy = build_hierarchy(features, lambda stage, done=0, total=0: rounds.append(done))
+    assert set(cut(hierarchy, 0.4)) == {0}
+    assert len(rounds) < 400
+
+
+def test_copies_fill_clusters_up_to_the_maximum_size(tmp_path):
+    assert sorted(np.bincount(clusters(tmp_path, planted(120, 1, noise=0)[0], max_size=50))) == [20, 50, 50]
+
+
 def test_row_order_does_not_change_the_clusters(tmp_path):
     vectors, _ = planted(1000, 50, noise=0.7)
     shuffle = np.random.default_rng(1).permutation(1000)
