@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from engine.clustering.review import Finding
 from engine.errors import InputError
 from engine.importing.keys import keyword_key
 from engine.importing.reading import ReadOptions
 from engine.importing.table import KeywordFile
-from engine.projects import archive, outputs, verbs
+from engine.projects import archive, outputs, reviewing, verbs
 from engine.projects.project import Project as StoredProject
 from engine.projects.settings import Settings
 from engine.projects.view import View
@@ -34,6 +35,7 @@ class Project:
         self._stored = stored
         # Ids and names depend on the settings, so edits take them as the last `clusters` call gave them.
         self._last_options: dict[str, Any] = {}
+        self._reviewed = reviewing.Queue((), full=False)
 
     @classmethod
     def create(
@@ -186,11 +188,41 @@ class Project:
         edits = [(datetime.fromtimestamp(e.made), e.summary, e.undone) for e in self._stored.history()]
         return pd.DataFrame(edits, columns=["time", "edit", "undone"])
 
+    # Review
+
+    def review(self, **options: Any) -> pd.DataFrame:
+        """A row per suggested edit, heaviest first. `accept` and `dismiss` take its `key`."""
+        view = self._view(options)
+        self._reviewed = reviewing.build_queue(view, self._stored.dismissed(reviewing.KIND))
+        self._last_options = options
+        return reviewing.as_table(view, self._reviewed.findings)
+
+    def accept(self, key: str) -> int | None:
+        """Make the suggested edit. Returns None, and changes nothing, if an edit since has overtaken it."""
+        finding = self._finding(key)
+        if not reviewing.stands(self._view(self._last_options), finding):
+            return None
+        return self._edit(lambda view: reviewing.accept(view, finding))
+
+    def dismiss(self, key: str) -> None:
+        self._stored.dismiss(reviewing.KIND, self._finding(key).key)
+
+    def undismiss(self, key: str | None = None) -> None:
+        """Without a key, every dismissed suggestion comes back."""
+        self._stored.undismiss(reviewing.KIND, key)
+
     def __repr__(self) -> str:
         return f"Project.open({os.fspath(self.folder)!r})"
 
     def _view(self, options: dict[str, Any]) -> View:
         return self._stored.view(with_options(self._stored.settings, options))
+
+    def _finding(self, key: str) -> Finding:
+        finding = self._reviewed.find(key)
+        finding = finding or reviewing.build_queue(self._view(self._last_options), set()).find(key)
+        if finding is None:
+            raise InputError(f"There is no suggestion {key!r}. Take a key from `review()`.")
+        return finding
 
     def _edit(self, verb: Callable[[View], verbs.Edit]) -> int:
         settings = with_options(self._stored.settings, self._last_options)

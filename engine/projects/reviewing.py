@@ -4,10 +4,11 @@ Searching is slow and checking is quick, so a queue is found once and then check
 """
 
 import re
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from engine.clustering.review import Finding, review
 from engine.errors import InputError
@@ -107,6 +108,17 @@ def reason(finding: Finding) -> str:
         "loose": f"It looks like more than one page: similarity is {second} within its halves, "
         f"and {first} between them.",
     }[finding.kind]
+
+
+def as_table(view: View, findings: Sequence[Finding]) -> pd.DataFrame:
+    def line(each: Finding) -> tuple[object, ...]:
+        ends = (each.other_id, each.cluster_id) if each.kind == "twins" else (each.cluster_id, each.other_id)
+        keywords = [view.texts[row] for row in each.rows]
+        return each.key, each.kind, proposal(view, each), reason(each), each.weight, keywords, *ends
+
+    types = dict.fromkeys(("key", "kind", "proposal", "reason"), "str")
+    types |= {"weight": "float", "keywords": "object", "cluster_id": "Int64", "to_cluster_id": "Int64"}
+    return pd.DataFrame(map(line, findings), columns=list(types)).astype(types)
 
 
 def dismissal(view: View, key: str) -> str | None:
