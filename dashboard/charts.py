@@ -1,10 +1,9 @@
 """Plotly charts that look alike, in light and dark."""
 
+import html
 from typing import TYPE_CHECKING
 
 import streamlit as st
-
-from dashboard.literal import chart_literal
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -13,8 +12,13 @@ if TYPE_CHECKING:
 GREEN, AMBER, GREY = "#1a936f", "#c77d0a", "#808c87"
 
 
+def chart_literal(text: object) -> str:
+    """Plotly reads HTML, LaTeX and templates in names, labels and hovers. This keeps text as text."""
+    return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "%&#123;")
+
+
 def hover(title: object, *lines: object) -> str:
-    """For a trace's `hovertext`, with `hoverinfo="text"`. Names and tick labels need `chart_literal`."""
+    """For a trace's `hovertext`, with `hoverinfo="text"`."""
     return "<br>".join([f"<b>{chart_literal(title)}</b>", *map(chart_literal, lines)])
 
 
