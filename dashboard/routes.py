@@ -18,7 +18,8 @@ class Route:
 START = Route("start", "New project", ":material/add:")
 EXPLORE = Route("explore", "Explore", ":material/bubble_chart:")
 REVIEW = Route("review", "Review", ":material/checklist:")
+PLAN = Route("plan", "Plan", ":material/account_tree:")
 EXPORT = Route("export", "Export", ":material/download:")
 ENGINE = Route("engine", "Engine", ":material/memory:")
 
-PROJECT_PAGES = (EXPLORE, REVIEW, EXPORT, ENGINE)  # in the order of the top bar
+PROJECT_PAGES = (EXPLORE, REVIEW, PLAN, EXPORT, ENGINE)  # in the order of the top bar

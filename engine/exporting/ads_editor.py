@@ -2,7 +2,7 @@
 
 import codecs
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -34,6 +34,11 @@ class AdsFile:
 def has_account(view: View) -> bool:
     """Whether the files name the account's own campaigns and ad groups."""
     return bool(len(_account_rows(view)))
+
+
+def feasible(view: View, options: PlanOptions) -> PlanOptions:
+    """The account's structure may have been chosen for a report that has since been replaced."""
+    return options if has_account(view) else replace(options, structure="topics")
 
 
 def ads_editor(view: View, options: PlanOptions) -> AdsFile:

@@ -1,19 +1,18 @@
 """The workbook that goes to a client: what the screen shows, and each report that the files support."""
 
 from collections.abc import Iterator, Set
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from engine.exporting.ads_editor import ads_editor, has_account
+from engine.exporting.ads_editor import ads_editor, feasible
 from engine.exporting.cells import Target
 from engine.exporting.sheets import Sheet, write_workbook
 from engine.exporting.summary import settings_sheet, summary_sheet
 from engine.planning.changes import Changes, changes
 from engine.planning.content import ContentPlan, content_plan
 from engine.planning.groups import has
-from engine.planning.measures import heading
+from engine.planning.measures import heading, marked_intent
 from engine.planning.negatives import Negatives, negatives
 from engine.planning.options import PlanOptions
 from engine.planning.ppc import Spend, spend
@@ -102,7 +101,7 @@ def _report(view: View, name: str, table: pd.DataFrame, note: str | None = None)
 
 
 def _content_sheet(view: View, plan: ContentPlan) -> Sheet:
-    pages = plan.pages.assign(intent=_marked(plan.pages))
+    pages = plan.pages.assign(intent=marked_intent(plan.pages))
     unknown = view.clusters.index[view.clusters[view.settings.weight].isna()]
     pages.loc[pages["cluster_id"].isin(unknown), ["weight", "opportunity"]] = np.nan
     # A page is named for its primary keyword until someone renames it.
@@ -110,10 +109,6 @@ def _content_sheet(view: View, plan: ContentPlan) -> Sheet:
     shown = [name for name in _PLAN if name in pages and name not in same]
     table = pages[shown].rename(columns={"page": "page (primary keyword)"} if same else {})
     return _report(view, "Content plan", table, " ".join(filter(None, [plan.formula, plan.review.missing])))
-
-
-def _marked(table: pd.DataFrame) -> pd.Series:
-    return table["intent"].mask(table["intent_inferred"], table["intent"] + " (inferred)")
 
 
 def _cluster_sheet(view: View, plan: ContentPlan) -> Sheet:
@@ -186,10 +181,8 @@ def _paid_sheets(
         )
         yield _report(view, "Negatives", waste.table.fillna({"blocks": "None"}), note)
     if money is not None:
-        # The account's structure was chosen for a report that may since have been replaced.
-        possible = options if has_account(view) else replace(options, structure="topics")
         note = "Keywords that have no row in the Google Ads Editor file."
-        yield _report(view, "Left out of Ads", ads_editor(view, possible).left_out, note)
+        yield _report(view, "Left out of Ads", ads_editor(view, feasible(view, options)).left_out, note)
 
 
 def _change_sheets(view: View, since: Changes | None) -> Iterator[Sheet]:

@@ -35,6 +35,10 @@ def heading(name: str, weight_label: str) -> str:
     return weight_label if name == "weight" else _HEADINGS.get(name, name.replace("_", " ").capitalize())
 
 
+def marked_intent(table: pd.DataFrame) -> pd.Series:
+    return table["intent"].mask(table["intent_inferred"], table["intent"] + " (inferred)")
+
+
 def measures(plan: ContentPlan) -> tuple[str, ...]:
     """Those of MEASURES that the loaded files support."""
     known = (name for name in MEASURES if name in plan.pages and plan.pages[name].notna().any())

@@ -13,6 +13,7 @@ from engine.planning.terms import find_terms, plain
 from engine.projects.view import View
 
 KIND = DISMISSALS
+KEY_PREFIX = "negative:"
 MOST = 500  # suggestions; more than anyone reviews at a sitting
 # A term that converts is still suggested if its CPA is this many times the account's: a common rule of thumb.
 COSTLY = 3
@@ -86,7 +87,7 @@ def negatives(view: View, options: PlanOptions, dismissed: Set[str] = frozenset(
 
 
 def negative_key(negative: Negative) -> str:
-    return f"negative:{negative.match_type}:{negative.term}"
+    return f"{KEY_PREFIX}{negative.match_type}:{negative.term}"
 
 
 def _suggest(

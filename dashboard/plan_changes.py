@@ -1,0 +1,47 @@
+"""What the latest period changed."""
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from dashboard.literal import literal
+from dashboard.plan_navigation import choose_report, report_bar, show_missing
+from dashboard.plan_state import Planning
+from dashboard.plan_tables import report_table
+from engine.importing.report import counted
+from engine.planning.changes import changes
+from engine.projects.listing import COMPARED
+
+
+def show_changes(planning: Planning, toolbar: DeltaGenerator) -> None:
+    view = planning.view
+    since = planning.report("changes", lambda: changes(view))
+    if since is None:
+        show_missing(
+            "Changes need a second period",
+            "Add next month's export as a new period. Your clusters and edits carry over, and this page "
+            "then lists new keywords, new clusters and what rose or fell.",
+        )
+        return
+    toolbar.caption(
+        literal(f"{view.periods[-1]} against {view.periods[-2]}"), text_alignment="right", wrap=False
+    )
+    clusters, new = since.clusters, since.clusters[since.clusters["new"]]
+    report = choose_report(
+        {
+            "changed": ("All clusters", clusters),
+            "new-clusters": ("New clusters", new),
+            "new-keywords": ("New keywords", since.new_keywords),
+        }
+    )
+    with report_bar():
+        absent = (
+            f"The latest period lacks {counted(since.absent, 'earlier keyword')}." if since.absent else ""
+        )
+        st.caption(f"{'A fall in position is a gain.' if 'position_change' in clusters else ''} {absent}")
+    changed = [each for name in COMPARED for each in (name, f"{name}_change")]
+    table, names, title = {
+        "changed": (clusters, ["cluster", "keywords", "new_keywords", *changed], "Largest change first"),
+        "new-clusters": (new, ["cluster", "keywords", *COMPARED], "Clusters that the last period lacked"),
+        "new-keywords": (since.new_keywords, ["keyword", "cluster", *COMPARED], "Heaviest first"),
+    }[report]
+    report_table(planning, table, names, key="changes-table", title=title, listing=report, empty="None.")
