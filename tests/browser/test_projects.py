@@ -61,9 +61,9 @@ def test_a_long_job_shows_its_count_outlives_a_refresh_and_cancels_cleanly(analy
 
 
 def test_an_open_page_carries_on_after_the_server_restarts(analyst, server):
-    analyst.drop(("pets.txt", "dog bed\ndog beds\ncat flap\ncat flaps\n"))
+    analyst.drop(("pairs.txt", "dog bed\ndog beds\ntax return\ntax returns\n"))
     analyst.sees_map_of(4)
-    analyst.drag_slider(0.2)
+    analyst.drag_slider(0.4)
     analyst.page.mouse.up()
     threshold = analyst.slider.input_value()
     first_column(analyst.clusters).first.click()
