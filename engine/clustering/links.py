@@ -9,11 +9,13 @@ from engine.clustering.arrays import listed_pairs, row_dots
 # These were chosen on the labelled sets, and checked by leaving one out at a time (docs/clustering.md).
 _BOND_SHARE = 0.3  # of a level; the rest is mean similarity
 _FADE = 0.3  # a vote falls to 1/e this far down the neighbour list
-_HUB_DAMPING = 0.5
+_HUB_DAMPING = 0.35
 _CROWDING_COST, _USUAL_CROWDING = 0.12, 0.73
 _SPARSEST = 0.5  # the least crowding counted, or a list of strangers would join up
 _PIVOT = 0.7  # the default threshold
-_NEAR_COPY_SLOPE = 4  # a mean similarity of 0.95 merges by 0.8, however crowded its neighbourhood
+# A mean similarity of 0.83 merges by the default, whatever the bond. Without this floor, head terms are left
+# alone: their votes are spread over so many neighbours that no one bond is strong.
+_NEAR_COPY_SLOPE = 1.75
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,8 +13,8 @@ class ModelChoice:
     note: str
 
 
-# On samples of three labelled sets, the similarity at which each larger model joins as many pairs as the
-# default does at 0.70 was within 0.01 of it.
+# The English models score best near 0.70 on the labelled keyword sets. The multilingual one scores best at
+# 0.78 there and at 0.65 on the Japanese set, so its default lies between.
 MODELS = (
     ModelChoice("fast", "sentence-transformers/all-MiniLM-L6-v2", 0.70, 91, "English. Suits most lists."),
     ModelChoice(
@@ -27,7 +27,7 @@ MODELS = (
     ModelChoice(
         "multilingual",
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        0.70,
+        0.73,
         480,
         "Over 50 languages. Takes about twice as long.",
     ),
