@@ -1,6 +1,7 @@
 """The headline figures, the threshold slider and the map, as one component."""
 
 import base64
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
@@ -35,6 +36,7 @@ class Selection:
 
 @dataclass
 class _Tab:
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
     delivery: Delivery = field(default_factory=Delivery)
     heard: dict[str, str] = field(default_factory=dict)  # the last report of each kind, by its id
 
@@ -56,13 +58,17 @@ def keyword_map(
     tab: _Tab = st.session_state.setdefault(f"{key}-tab", _Tab())
     count = len(data.texts)
 
-    def report(event: str) -> dict[str, Any]:
-        value: dict[str, Any] = st.session_state[key][event]
-        tab.heard[event] = value["id"]
-        return value
+    def listener(event: str, act: Callable[[dict[str, Any]], None]) -> Callable[[], None]:
+        def listen() -> None:
+            report = st.session_state[key][event]
+            if tab.heard.get(event) != report["id"]:  # the page repeats a report until it is answered
+                tab.heard[event] = report["id"]
+                act(report)
+
+        return listen
 
     tones = tones_of(colouring) if colouring else None
-    header = {"heard": tab.heard, "fit": _fit(fit), "legend": tones.legend if tones else None}
+    header = {"tab": tab.id, "heard": tab.heard, "fit": _fit(fit), "legend": tones.legend if tones else None}
     extras = {
         "selected": _rows(selected, count),
         "found": _rows(found, count),
@@ -72,9 +78,9 @@ def keyword_map(
         key=key,
         data=tab.delivery.packet(data, header, extras),
         height=height,
-        on_threshold_change=lambda: on_threshold(int(report("threshold")["value"]) / SCALE),
-        on_select_change=lambda: on_select(_selection(report("select"), count)),
-        on_missing_change=lambda: tab.delivery.lost(report("missing")["names"]),
+        on_threshold_change=listener("threshold", lambda report: on_threshold(int(report["value"]) / SCALE)),
+        on_select_change=listener("select", lambda report: on_select(_selection(report, count))),
+        on_missing_change=listener("missing", lambda report: tab.delivery.lost(report["names"])),
     )
 
 

@@ -43,7 +43,7 @@ export class Colours {
   #tone(row, { labels, leaders }) {
     if (this.tones) return this.tones[row];
     // A cluster takes its leading keyword's colour, so it keeps it as it grows and shrinks.
-    return labels[row] < 0 ? 255 : (Math.imul(leaders[labels[row]], 2654435761) >>> 16) % this.choices;
+    return labels[row] < 0 ? 255 : leaders[labels[row]] % this.choices;
   }
 
   of(row, clusters) {

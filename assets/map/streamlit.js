@@ -2,79 +2,61 @@
 
 import { Explorer } from "./explorer.js";
 import { packRows, unpack } from "./packet.js";
-
-const PATIENCE = 8000; // ms: a report with no answer by then was lost, as when the server restarts
-
-// A page has one map. It outlives its place there, so coming back to Explore keeps its arrays and zoom.
-let link = null;
+import { Reports } from "./reports.js";
 
 class Link {
   #arrays = {};
   #digests = {};
-  #reports = {};
   #shown = {};
-  #asking = 0;
 
   constructor(Plotly) {
     this.explorer = new Explorer(Plotly, {
-      onThreshold: (value) => this.#report("threshold", { value }),
-      onSelect: (kind, rows) => this.#report("select", { kind, bits: packRows(rows) }),
+      onThreshold: (value) => this.reports.send("threshold", { value }),
+      onSelect: (kind, rows) => this.reports.send("select", { kind, bits: packRows(rows) }),
     });
-  }
-
-  #report(event, value) {
-    const id = Math.random().toString(36).slice(2);
-    this.#reports[event] = { id, sent: performance.now() };
-    this.trigger(event, { ...value, id });
-  }
-
-  /** "waiting" while this packet predates our last report, "answered" for the first that does not. */
-  #progress(event, header) {
-    const report = this.#reports[event];
-    if (!report) return "idle";
-    if (header.heard[event] !== report.id && performance.now() - report.sent < PATIENCE) return "waiting";
-    delete this.#reports[event];
-    return "answered";
-  }
-
-  #ask(names) {
-    this.#report("missing", { names });
-    this.#asking = setTimeout(() => this.explorer.element.isConnected && this.#ask(names), PATIENCE);
+    this.reports = new Reports(this.explorer.element);
   }
 
   receive(bytes) {
+    const { reports } = this;
     const { header, arrays } = unpack(bytes);
+    if (header.project !== this.#shown.project) ["threshold", "select"].forEach((event) => reports.close(event));
+    reports.greet(header);
     for (const [name, array] of Object.entries(arrays)) {
       if (this.#digests[name] === header.digests[name]) continue;
       this.#digests[name] = header.digests[name];
       this.#arrays[name] = array;
     }
-    const missing = Object.keys(header.digests).filter((name) => this.#digests[name] !== header.digests[name]);
-    if (missing.length && this.#progress("missing", header) === "waiting") return;
-    clearTimeout(this.#asking);
-    if (missing.length) return this.#ask(missing);
-    delete this.#reports.missing;
-    this.#show(header, { ...this.#arrays });
+    const names = Object.keys(header.digests).filter((name) => this.#digests[name] !== header.digests[name]);
+    if (!names.length) {
+      reports.close("missing");
+      this.#show(header, { ...this.#arrays });
+    } else if (reports.progress("missing", header) !== "waiting") {
+      reports.send("missing", { names });
+    }
   }
 
   #show(header, arrays) {
-    const { explorer } = this;
-    const before = this.#shown;
-    if (header.project !== before.project) this.#reports = {};
-    explorer.show(header, arrays, { keepThreshold: this.#progress("threshold", header) === "waiting" });
-    const selecting = this.#progress("select", header);
+    const { explorer, reports } = this;
+    const { selected, found } = arrays;
+    explorer.show(header, arrays, { keepThreshold: reports.progress("threshold", header) === "waiting" });
+    // The view never jumps for a selection that was made on the map.
+    const selecting = reports.progress("select", header);
     if (selecting !== "waiting") {
-      explorer.light("selected", arrays.selected, selecting === "idle" && arrays.selected !== before.selected);
+      explorer.light("selected", selected, selecting === "idle" && selected !== this.#shown.selected);
     }
-    explorer.light("found", arrays.found, arrays.found !== before.found);
-    this.#shown = { project: header.project, selected: arrays.selected, found: arrays.found };
+    explorer.light("found", found, found !== this.#shown.found);
+    this.#shown = { project: header.project, selected, found };
   }
 }
+
+// A page has one map. It outlives its place there, so coming back to Explore keeps its arrays and zoom.
+let link = null;
 
 export function show({ data, parentElement, setTriggerValue }, Plotly) {
   if (!parentElement.isConnected) return;
   link ??= new Link(Plotly);
-  link.trigger = setTriggerValue;
+  link.reports.trigger = setTriggerValue;
   if (link.explorer.element.parentNode !== parentElement) parentElement.append(link.explorer.element);
   link.receive(data);
 }

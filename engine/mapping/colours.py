@@ -29,8 +29,7 @@ class Tones:
 
 def palette_places(rows: np.ndarray) -> np.ndarray:
     """Which colour a cluster led by each row takes. Rows are permanent, so colours last."""
-    # Knuth's multiplicative hash, as in assets/map/colours.js: neighbouring rows get unrelated colours.
-    return ((rows.astype(np.uint32) * np.uint32(2654435761)) >> 16) % len(PALETTE)
+    return rows % len(PALETTE)
 
 
 def tones_of(colouring: Colouring) -> Tones:

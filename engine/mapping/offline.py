@@ -15,7 +15,7 @@ from engine.mapping.data import MapData
 from engine.mapping.packet import pack, point_arrays, settings_of, tree_arrays, unstamped_arrays
 from engine.mapping.scripts import MODULES, plotly_script
 
-_DASHBOARD_ONLY = ("loader.js", "streamlit.js")
+_DASHBOARD_ONLY = ("loader.js", "reports.js", "streamlit.js")
 
 
 def map_html(data: MapData, title: str) -> bytes:
