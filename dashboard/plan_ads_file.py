@@ -25,7 +25,6 @@ def show_ads_file(planning: Planning) -> None:
             "Match types",
             MATCH_TYPES,
             selection_mode="multi",
-            required=True,
             **option("match_types", list(options.match_types)),
         )
         if has_account(view):

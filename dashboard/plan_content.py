@@ -11,7 +11,7 @@ from dashboard.plan_page_card import chosen_page, page_choosing, show_page_card
 from dashboard.plan_state import Planning
 from dashboard.plan_tables import report_table
 from dashboard.plan_thresholds import lone_weight_input, page_slider, topic_slider
-from dashboard.plan_treemap import HEIGHT, show_treemap, topic_colours
+from dashboard.plan_treemap import HEIGHT, open_topic, show_treemap, topic_colours
 from dashboard.routes import EXPORT
 from dashboard.selection import select_area
 from dashboard.session import go_to, project_state
@@ -46,26 +46,16 @@ def show_content_plan(planning: Planning, toolbar: DeltaGenerator) -> None:
     bar = st.container(key="plan-filters", horizontal=True, wrap=False, vertical_alignment="center")
     with bar:
         pages = filter_pages(view, plan)
-    topic = _open_topic(plan, pages)
+    topic = open_topic(plan, pages)
     if topic is not None:
         pages = pages[pages["topic"] == topic]
     with bar:
         st.caption(literal(plan.formula), width="stretch")
         _export_button(plan, pages)
 
-    listing, colours = f"{hash(pages['head'].to_numpy().tobytes()):x}", topic_colours(plan.topics)
-    choice = page_choosing(plan)
     if len(pages):
         with left, st.container(key="plan-treemap"):
-            show_treemap(
-                pages,
-                colours,
-                inside=topic is not None,
-                weight_label=view.weight_label,
-                stamp=f"{planning.stamp}-{listing}-{topic}",
-                on_topic=lambda name: _open(plan, name),
-                on_page=lambda number: choice["on_select"]([number]),
-            )
+            show_treemap(planning, plan, pages, topic)
         with right:
             show_page_card(planning, plan, chosen_page(plan, pages), f"{HEIGHT - _CARD_FIELDS}px")
     report_table(
@@ -74,28 +64,17 @@ def show_content_plan(planning: Planning, toolbar: DeltaGenerator) -> None:
         _COLUMNS,
         key="pages-table",
         title="Pages, best opportunity first" if topic is None else f"Pages in “{topic}”",
-        listing=listing,
+        listing=f"{hash(pages['head'].to_numpy().tobytes()):x}",
         height=_TABLE_HEIGHT,
-        colours=lambda shown: colours[shown["topic"]].tolist(),
+        colours=lambda shown: topic_colours(plan)[shown["topic"]].tolist(),
         empty="No page passes the filter.",
-        **choice,
+        **page_choosing(plan),
     )
 
 
 def _readable(plan: ContentPlan, pages: pd.DataFrame) -> pd.DataFrame:
     pages = pages.assign(intent=marked_intent(pages), pillar=pages["pillar"].map({True: "Pillar"}))
     return pages.drop(columns="action") if plan.review.missing else pages
-
-
-def _open(plan: ContentPlan, topic: str | None) -> None:
-    """Remembered by its pillar's keyword, since a topic's name changes with the thresholds."""
-    pillars = plan.pages["head"][plan.pages["pillar"] & (plan.pages["topic"] == topic)]
-    project_state()["topic-row"] = next(iter(pillars), -1)
-
-
-def _open_topic(plan: ContentPlan, pages: pd.DataFrame) -> str | None:
-    topic = plan.keywords["topic"].get(project_state().get("topic-row", -1))
-    return topic if isinstance(topic, str) and pages["topic"].eq(topic).any() else None
 
 
 def _export_button(plan: ContentPlan, pages: pd.DataFrame) -> None:

@@ -51,14 +51,21 @@ def show_page_card(planning: Planning, plan: ContentPlan, number: int, height: s
             ranking = page["url"] if pd.notna(page["url"]) else None
             st.text_input("Target URL", placeholder="Target URL", **_field(page, "target_url"))
             if ranking and not _written(page, "target_url"):
-                st.button("Use ranking URL", on_click=_annotate, args=(page["head"], "target_url", ranking))
+                st.button(
+                    "",
+                    icon=":material/link:",
+                    help="Target the ranking URL",
+                    key="plan-use-url",
+                    on_click=_annotate,
+                    args=(page["head"], "target_url", ranking),
+                )
             st.selectbox(
                 "Status",
                 list(dict.fromkeys(filter(None, [*verbs.STATUSES, _written(page, "status")]))),
                 index=None,
                 placeholder="Status",
                 filter_mode=None,
-                width=150,
+                width=140,
                 **_field(page, "status", empty=None),
             )
         with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="small"):

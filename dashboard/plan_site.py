@@ -92,12 +92,12 @@ def _actions(planning: Planning, plan: ContentPlan) -> None:
             counts = pages["action"].value_counts()
             st.caption(" · ".join(f"{counts.get(action, 0):,} to {action}" for action in ACTIONS[:3]))
             pages = pages[pages["action"] == wanted] if wanted else pages
-    left, right = st.columns([7, 3])
+    left, right = st.columns([2, 1])
     with left:
         report_table(
             planning,
             _with_paths(pages, plan.review.sites),
-            ["page", "action", "opportunity", "weight", "position", "url"],
+            ["page", "action", "opportunity", "weight", "position", "url", "status"],
             key="actions-table",
             title="Pages, best opportunity first",
             listing=str(len(pages)),
@@ -109,7 +109,8 @@ def _actions(planning: Planning, plan: ContentPlan) -> None:
         with right:
             page = plan.pages.loc[number]
             with st.container(key="plan-advice", border=True, height=110, gap=None):
-                st.markdown(f"**{str(page['action']).capitalize()}**")
+                url = literal(page["url"]) if page["action"] == "improve" else ""
+                st.markdown(f"**{str(page['action']).capitalize()}** {url}")
                 st.caption(literal(plan.review.missing or page["why"]))
             show_page_card(planning, plan, number, f"calc({REPORT_HEIGHT} - 215px)")
 
@@ -167,7 +168,9 @@ def _cannibalisation(planning: Planning, review: SiteReview) -> None:
 def _gaps(planning: Planning, plan: ContentPlan) -> None:
     gaps = plan.review.gaps
     if gaps is None:
-        export = "Add their Ahrefs Organic keywords, their Semrush Organic positions, or a content gap export."
+        export = (
+            "Add their Ahrefs Organic keywords, their Semrush Organic positions, or a content gap export."
+        )
         show_missing("Gaps need a competitor's rankings", export)
         return
     with report_bar():

@@ -48,6 +48,6 @@ def lone_weight_input(planning: Planning, label: str, applied: float) -> None:
         placeholder=f"{applied:,.0f}",
         help=f"An unclustered keyword stands alone from this weight ({unit}). "
         "Left empty, that is the median cluster's; 0 takes them all.",
-        width=245,
+        width=300,
         **option("lone_weight", None if chosen is None else float(chosen)),
     )

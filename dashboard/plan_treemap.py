@@ -1,137 +1,157 @@
-"""The plan as a treemap. Python draws each level, so a plan of any size sends a few hundred tiles."""
+"""The plan as a treemap: topics, a topic's pages, a page's keywords.
+
+Python draws one level at a time, so a plan of any size sends a few dozen tiles.
+"""
 
 import textwrap
-from collections.abc import Callable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import pandas as pd
 import streamlit as st
 
 from dashboard.charts import chart_literal, hover
+from dashboard.plan_page_card import chosen_page, page_choosing
+from dashboard.plan_state import Planning
+from dashboard.session import project_state
 from engine.importing.report import counted
 from engine.mapping.colours import PALETTE
+from engine.planning.content import ContentPlan
 
 HEIGHT = 290  # pixels; leaves eight rows of the pages table in a window of 768
 
-# As many as can be read at that height.
-_TOPICS, _PAGES_AT_A_GLANCE, _PAGES_IN_A_TOPIC = 24, 6, 80
-_LINE = 15  # characters
+_TILES = 30  # as many as can be read at that height
+_LINE = 70  # characters across a square with the treemap's area
+_SHORTEST_LINE = 10
+
+_UP = "up"
 
 
-class _Tile(NamedTuple):
-    id: str
-    parent: str
-    label: str
-    size: float
-    colour: str
-    about: str
+@dataclass(frozen=True)
+class _Level:
+    noun: str
+    title: str
+    tiles: pd.DataFrame  # name, note, topic, weight, keywords, and opportunity except for keywords
+    open: Callable[[int], None]  # takes a tile's index
+    close: Callable[[], None]
 
 
-def topic_colours(topics: pd.DataFrame) -> pd.Series:
-    return pd.Series([PALETTE[place % len(PALETTE)] for place in range(len(topics))], topics["topic"])
+def topic_colours(plan: ContentPlan) -> pd.Series:
+    topics = plan.topics["topic"]
+    return pd.Series([PALETTE[place % len(PALETTE)] for place in range(len(topics))], topics)
 
 
-def show_treemap(
-    pages: pd.DataFrame,
-    colours: pd.Series,
-    *,
-    inside: bool,
-    weight_label: str,
-    stamp: str,
-    on_topic: Callable[[str | None], None],
-    on_page: Callable[[int], None],
-) -> None:
-    """`inside` says that the pages are those of one opened topic; a click on its name then closes it."""
+def open_topic(plan: ContentPlan, pages: pd.DataFrame) -> str | None:
+    """It is remembered by one of its keywords, since a topic's name changes with the thresholds."""
+    topic = plan.keywords["topic"].get(project_state().get("topic-row", -1))
+    return topic if isinstance(topic, str) and pages["topic"].eq(topic).any() else None
+
+
+def show_treemap(planning: Planning, plan: ContentPlan, pages: pd.DataFrame, topic: str | None) -> None:
+    """With a topic, the pages are that topic's."""
+    if topic is None:
+        level = _topics(pages)
+    elif project_state().get("inside-page"):
+        level = _keywords(planning, plan, chosen_page(plan, pages), topic)
+    else:
+        level = _pages(plan, pages, topic)
+    _draw(level, topic_colours(plan), planning.view.weight_label)
+
+
+def _topics(pages: pd.DataFrame) -> _Level:
+    grouped = pages.groupby("topic", sort=False)
+    tiles = grouped[["weight", "keywords", "opportunity"]].sum().assign(pages=grouped.size()).reset_index()
+    tiles = tiles.assign(name=tiles["topic"], note=[counted(count, "page") for count in tiles["pages"]])
+    tiles = tiles.set_axis(grouped["head"].first())
+
+    def enter(row: int) -> None:
+        project_state().update({"topic-row": row, "inside-page": False})
+
+    return _Level("topic", "Click a topic for its pages", tiles, enter, lambda: None)
+
+
+def _pages(plan: ContentPlan, pages: pd.DataFrame, topic: str) -> _Level:
+    def enter(number: int) -> None:
+        page_choosing(plan)["on_select"]([number])
+        project_state()["inside-page"] = True
+
+    tiles = pages.assign(name=pages["page"], note=pages["pillar"].map({True: "★ pillar", False: ""}))
+    return _Level("page", f"‹ All topics / {topic}", tiles, enter, lambda: project_state().pop("topic-row"))
+
+
+def _keywords(planning: Planning, plan: ContentPlan, number: int, topic: str) -> _Level:
+    keywords = planning.view.keywords.loc[plan.keywords.index[plan.keywords["page_number"] == number]]
+    tiles = keywords[["weight"]].assign(name=keywords["keyword"], note="", topic=topic, keywords=1)
+    title = f"‹ {topic} / {plan.pages['page'].loc[number]}"
+    return _Level("keyword", title, tiles, lambda _: None, lambda: project_state().pop("inside-page"))
+
+
+def _draw(level: _Level, colours: pd.Series, weight_label: str) -> None:
     import plotly.graph_objects as go
 
-    sized = pages.assign(size=pages["weight" if pages["weight"].sum() > 0 else "keywords"])
-    by_topic = sized.sort_values("size", ascending=False, kind="stable").groupby("topic", sort=False)
-    topics = by_topic["size"].sum().nlargest(_TOPICS).index.tolist()
-    if inside:
-        title = "‹ All topics"
-    elif by_topic.ngroups > len(topics):
-        title = f"The {len(topics)} heaviest of {by_topic.ngroups:,} topics. Click one to open it"
-    else:
-        title = f"{counted(len(topics), 'topic')}. Click one to open it"
-    tiles = [_Tile("all", "", title, 0, "rgba(0,0,0,0)", "")]
-    for place, topic in enumerate(topics):
-        tiles += _topic_tiles(by_topic.get_group(topic), place, colours[topic], inside, weight_label)
-
-    # Plotly zooms on a click by itself, so each click gets a new chart, which starts at the top.
-    clicks = st.session_state.get("treemap-clicks", 0)
-    key = f"treemap-{hash((stamp, clicks)):x}"
-
-    def respond() -> None:
-        st.session_state["treemap-clicks"] = clicks + 1
-        for point in st.session_state[key]["selection"]["points"]:
-            place, _, page = point["id"].partition("/")
-            if inside and page.isdigit():
-                on_page(int(page))
-            elif place == "all" or (inside and not page):
-                on_topic(None)
-            else:
-                on_topic(topics[int(place)])
-
-    ids, parents, labels, sizes, fills, abouts = zip(*tiles, strict=True)
+    size = "weight" if level.tiles["weight"].sum() > 0 else "keywords"
+    tiles = level.tiles[level.tiles[size] > 0].nlargest(_TILES, size)
+    title = textwrap.shorten(level.title, 80, placeholder="…")
+    if len(tiles) < len(level.tiles):
+        title += f" · the {len(tiles)} heaviest of {counted(len(level.tiles), level.noun)}"
+    shares = tiles[size] / tiles[size].sum()
+    figures = {"Keywords": "keywords", weight_label: "weight", "Opportunity": "opportunity"}
+    if level.noun == "keyword":
+        figures = {weight_label: "weight"}
+    hovers = [
+        hover(tile["name"], *(f"{label}: {tile[name]:,.0f}" for label, name in figures.items()))
+        for tile in tiles.to_dict("records")
+    ]
     treemap = go.Treemap(
-        ids=ids,
-        parents=parents,
-        labels=labels,
-        values=sizes,
-        hovertext=abouts,
+        ids=[_UP, *map(str, tiles.index)],
+        parents=["", *[_UP] * len(tiles)],
+        labels=[f"<b>{chart_literal(title)}</b>", *map(_label, tiles["name"], tiles["note"], shares)],
+        values=[0, *tiles[size]],
+        hovertext=["", *hovers],
         hoverinfo="text",
         textinfo="label",
-        textfont={"size": 12},
-        marker={"colors": fills, "line": {"width": 0}, "cornerradius": 3},
-        marker_pad={"t": 20, "l": 2, "r": 2, "b": 2},
-        tiling={"pad": 2},
+        textfont={"size": 13},
+        marker_colors=["rgba(128,140,135,0.1)", *map(_tint, colours[tiles["topic"]])],
+        marker={"line": {"width": 0}, "cornerradius": 6, "pad": {"t": 30, "l": 4, "r": 4, "b": 4}},
+        tiling={"pad": 3, "squarifyratio": 1.4},
         pathbar={"visible": False},
     )
-    layout = {
-        "height": HEIGHT,
-        "margin": {"l": 0, "r": 0, "t": 0, "b": 0},
-        "uniformtext": {"minsize": 11, "mode": "hide"},
-        "hoverlabel": {"align": "left"},
-    }
+    layout = {"height": HEIGHT, "margin": dict.fromkeys("lrtb", 0), "hoverlabel": {"align": "left"}}
+
+    # Plotly zooms on a click by itself, so each click gets a new chart, which starts at the top.
+    clicks = project_state().get("treemap-clicks", 0)
+    key = f"treemap-{clicks}-{hash((treemap.ids, treemap.labels, treemap.hovertext)):x}"
+
+    def respond() -> None:
+        project_state()["treemap-clicks"] = clicks + 1
+        for point in st.session_state[key]["selection"]["points"]:
+            if point["id"] == _UP:
+                level.close()
+            else:
+                level.open(int(point["id"]))
+
     st.plotly_chart(
         go.Figure(treemap, layout),
         key=key,
         height=HEIGHT,
         on_select=respond,
         selection_mode="points",
-        alt=f"Topics and their pages, sized by {weight_label.lower()}",
+        alt=f"A treemap of {level.noun}s, sized by {weight_label.lower()}",
         config={"displayModeBar": False},
     )
 
 
-def _topic_tiles(
-    pages: pd.DataFrame, place: int, colour: str, inside: bool, weight_label: str
-) -> Iterator[_Tile]:
-    figures = {"Keywords": "keywords", weight_label: "weight", "Opportunity": "opportunity"}
-
-    def totals(part: pd.DataFrame) -> list[str]:
-        return [f"{label}: {part[name].sum():,.0f}" for label, name in figures.items()]
-
-    topic, most = pages["topic"].iloc[0], _PAGES_IN_A_TOPIC if inside else _PAGES_AT_A_GLANCE
-    about = hover(topic, counted(len(pages), "page"), *totals(pages))
-    yield _Tile(str(place), "all", f"<b>{chart_literal(topic)}</b>", 0, _tint(colour, 0.2), about)
-    for number, facts in pages.head(most).to_dict("index").items():
-        lines = [f"{label}: {facts[name]:,.0f}" for label, name in figures.items()]
-        about = hover(facts["page"], f"{'The pillar page of' if facts['pillar'] else 'In'} {topic}", *lines)
-        label = "<br>".join(map(chart_literal, _wrapped(facts["page"])))
-        fill = _tint(colour, 0.5 if facts["pillar"] else 0.24)
-        yield _Tile(f"{place}/{number}", str(place), label, facts["size"], fill, about)
-    if len(rest := pages.iloc[most:]):
-        label = f"{len(rest):,} more"
-        about = hover(f"{label} in {topic}", *totals(rest))
-        yield _Tile(f"{place}/more", str(place), label, rest["size"].sum(), _tint(colour, 0.1), about)
+def _label(name: str, note: str, share: float) -> str:
+    """Plotly shrinks a label to fit and never wraps it, so lines are broken to suit the tile's size."""
+    width = max(round(_LINE * share**0.5), _SHORTEST_LINE)
+    lines = textwrap.wrap(
+        name, width, break_long_words=False, break_on_hyphens=False, max_lines=8, placeholder="…"
+    )
+    label = "<br>".join(map(chart_literal, lines))
+    return f"{label}<br><span style='font-size:11px;fill-opacity:0.7'>{note}</span>" if note else label
 
 
-def _wrapped(name: str) -> list[str]:
-    return textwrap.wrap(name, _LINE, break_long_words=False, break_on_hyphens=False, max_lines=5)
-
-
-def _tint(colour: str, opacity: float) -> str:
+def _tint(colour: str) -> str:
     """See-through, so that the theme's own text colour reads on it in light and dark."""
     red, green, blue = bytes.fromhex(colour[1:])
-    return f"rgba({red},{green},{blue},{opacity})"
+    return f"rgba({red},{green},{blue},0.36)"

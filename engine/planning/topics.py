@@ -1,6 +1,6 @@
 """Pages grouped into topics, by average linkage on the pages' own vectors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from engine.planning.options import TOPIC_RANGE, PlanOptions
 from engine.planning.pages import Pages, find_pages, unfiltered
 from engine.planning.topic_linkage import linked
 from engine.planning.topic_names import name_topics, stemmed
+from engine.projects.filters import Filter
 from engine.projects.memo import Memo
 from engine.projects.view import View
 
@@ -53,9 +54,10 @@ def find_topics(view: View, pages: Pages, options: PlanOptions) -> Topics:
         every = pages if everything is view else find_pages(everything, options)
         return every.of_row, _topics(everything, every, threshold)
 
-    of_row, topics = _recent.get(
-        (view.features.space.folder, view.stamp, threshold, options.lone_weight), whole
-    )
+    # Not the view's stamp, which changes with every filter and plan option.
+    state, grouped_by = view.state, repr(replace(view.settings, filter=Filter(), plan={}))
+    project = (view.features.space.folder, state.revision, state.files, state.edits, grouped_by)
+    of_row, topics = _recent.get((project, threshold, options.lone_weight), whole)
     # A close variant whose twin is filtered out can be a page here and none in the whole.
     numbers = of_row[pages.table["head"]]
     names = np.where(numbers >= 0, np.append(topics.names, "")[numbers], pages.table["page"].to_numpy(object))
