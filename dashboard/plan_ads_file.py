@@ -1,12 +1,13 @@
 """The Google Ads Editor file: its options, its rows, and what it leaves out."""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from dashboard.downloads import download_button
 from dashboard.plan_navigation import report_bar
 from dashboard.plan_state import Planning, option
 from dashboard.plan_tables import report_table
-from dashboard.plan_thresholds import topic_slider
+from dashboard.plan_thresholds import lone_weight_input, topic_slider
 from dashboard.table import Column
 from engine.exporting.ads_editor import COLUMNS, ads_editor, feasible, has_account, write_ads_editor
 from engine.exporting.csv_file import write_csv
@@ -18,8 +19,13 @@ _WIDTHS = {"Criterion Type": 124, "Status": 70}
 _HEIGHT = "max(300px, 100vh - 268px)"  # a report's, less the row of downloads
 
 
-def show_ads_file(planning: Planning) -> None:
+def show_ads_file(planning: Planning, toolbar: DeltaGenerator, undecided: int) -> None:
+    """`undecided` counts the suggested negatives that are neither accepted nor dismissed."""
     view, options = planning.view, feasible(planning.view, planning.options)
+    if options.structure == "topics":
+        with toolbar:
+            topic_slider(planning, "Campaigns")
+            lone_weight_input(planning, "Lone groups from")
     with report_bar():
         st.pills(
             "Match types",
@@ -36,14 +42,15 @@ def show_ads_file(planning: Planning) -> None:
                 label_visibility="collapsed",
                 **option("structure", options.structure),
             )
-        if options.structure == "topics":
-            topic_slider(planning, "Campaigns")
         if view.ads["conversions"].notna().any():
             st.toggle("Only searches that converted", **option("converting_only", options.converting_only))
+        if undecided:
+            waiting = f"{counted(undecided, 'suggested negative')} not yet accepted or dismissed"
+            st.caption(f":orange[{waiting}]", text_alignment="right", width="stretch")
 
     ads = planning.report("ads", lambda: ads_editor(view, options))
     campaigns, groups = ads.rows["Campaign"].nunique(), len(ads.rows[list(COLUMNS[:2])].drop_duplicates())
-    left, right = st.columns([3, 2])
+    left, right = st.columns([4, 3])
     with left:
         report_table(
             planning,
@@ -66,7 +73,7 @@ def show_ads_file(planning: Planning) -> None:
         report_table(
             planning,
             ads.left_out,
-            ["keyword", Column("reason", "Reason", "muted", 310)],
+            ["keyword", Column("reason", "Reason", "muted", 320)],
             key="left-out-table",
             title="Left out",
             height=_HEIGHT,

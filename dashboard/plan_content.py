@@ -26,7 +26,15 @@ _CARD_FIELDS = 90  # pixels: two rows of inputs
 _COLUMNS = (
     *(Column("page", "Page", "text", 230), Column("topic", "Topic", "muted", 150), "pillar"),
     *(Column("opportunity", "Opportunity", "bar", 150), "weight", "keywords", "difficulty", "cpc"),
-    *("traffic_potential", "position", "intent", "action", "cohesion", "questions"),
+    *(
+        "traffic_potential",
+        "position",
+        Column("room", "Room %", "count", 74),
+        "intent",
+        "action",
+        "cohesion",
+        "questions",
+    ),
     *("status", "target_url", "note"),
 )
 
@@ -36,7 +44,7 @@ def show_content_plan(planning: Planning, toolbar: DeltaGenerator) -> None:
     with toolbar:
         page_slider("Pages")
         topic_slider(planning, "Topics")
-        lone_weight_input(planning, "Lone pages from", plan.lone_weight)
+        lone_weight_input(planning, "Lone pages from")
     if plan.pages.empty:
         advice = "Lower the Pages threshold, set Lone pages to 0, or loosen the filter in Explore."
         show_missing("No keywords make a page yet", advice)
@@ -74,6 +82,8 @@ def show_content_plan(planning: Planning, toolbar: DeltaGenerator) -> None:
 
 def _readable(plan: ContentPlan, pages: pd.DataFrame) -> pd.DataFrame:
     pages = pages.assign(intent=marked_intent(pages), pillar=pages["pillar"].map({True: "Pillar"}))
+    if "room" in pages:
+        pages["room"] *= 100
     return pages.drop(columns="action") if plan.review.missing else pages
 
 

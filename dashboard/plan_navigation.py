@@ -7,6 +7,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from dashboard.literal import literal
 from dashboard.session import project_state, saved_value
+from engine.importing.report import counted
 from engine.projects.view import View
 
 _SECTIONS = {"content": "Content plan", "site": "Site review", "ppc": "PPC", "changes": "Changes"}
@@ -28,6 +29,9 @@ def choose_section(view: View) -> str:
         label_visibility="collapsed",
         wrap=False,
     )
+    if view.settings.filter.active:
+        shown = f"Reports count only the {counted(len(view.keywords), 'keyword')} in Explore's filter."
+        st.badge("Filtered", icon=":material/filter_list:", color="orange", help=shown)
     return section
 
 
@@ -60,11 +64,11 @@ def show_missing(title: str, export: str) -> None:
 
 def _current(level: str, choices: Collection[str], default: str) -> str:
     wanted = (st.query_params.get(level), project_state().get(f"plan-{level}"))
-    chosen = next((name for name in wanted if name in choices), default)
+    chosen = next((str(name) for name in wanted if name in choices), default)
     if chosen != wanted[0]:
         st.query_params[level] = chosen
     project_state()[f"plan-{level}"] = chosen
-    return str(chosen)
+    return chosen
 
 
 def _open(level: str, name: str) -> None:

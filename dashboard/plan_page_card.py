@@ -11,7 +11,6 @@ from dashboard.plan_state import Planning
 from dashboard.plan_tables import report_table
 from dashboard.session import current_project, project_state, saved_value
 from engine.planning.content import ContentPlan
-from engine.planning.measures import marked_intent
 from engine.projects import verbs
 
 
@@ -31,9 +30,14 @@ def chosen_page(plan: ContentPlan, listed: pd.DataFrame) -> int:
     return number if number in listed.index else int(listed.index[0])
 
 
+def page_keywords(planning: Planning, plan: ContentPlan, number: int) -> pd.DataFrame:
+    rows = plan.keywords.index[plan.keywords["page_number"] == number]
+    return planning.view.keywords.loc[rows].assign(position=plan.review.sites.positions[rows])
+
+
 def show_page_card(planning: Planning, plan: ContentPlan, number: int, height: str) -> None:
     """`height` is that of the keyword table, which the fields lie under."""
-    page, keywords = plan.pages.loc[number].to_dict(), _keywords_of(planning, plan, number)
+    page, keywords = plan.pages.loc[number].to_dict(), page_keywords(planning, plan, number)
     asked = keywords[keywords["question"]]
     with st.container(key="plan-card", gap="xsmall"):
         only_questions = bool(len(asked)) and st.session_state.get("plan-questions", False)
@@ -71,13 +75,6 @@ def show_page_card(planning: Planning, plan: ContentPlan, number: int, height: s
         with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="small"):
             st.text_input("Note", placeholder="Note for the writer", **_field(page, "note"))
             st.toggle(f"Questions ({len(asked):,})", key="plan-questions", disabled=not len(asked))
-
-
-def _keywords_of(planning: Planning, plan: ContentPlan, number: int) -> pd.DataFrame:
-    rows = plan.keywords.index[plan.keywords["page_number"] == number]
-    return planning.view.keywords.loc[rows].assign(
-        intent=marked_intent(plan.keywords.loc[rows]), position=plan.review.sites.positions[rows]
-    )
 
 
 def _chosen(plan: ContentPlan) -> int:

@@ -27,10 +27,6 @@ def show_ppc(planning: Planning, toolbar: DeltaGenerator) -> None:
         "ppc",
         lambda: (spend(view), negatives(view, planning.options, planning.dismissed), paid_queries(view)),
     )
-    with toolbar:
-        page_slider("Ad groups")
-        if money is not None:
-            st.markdown(_totals(money), text_alignment="right", width="stretch")
     reports = {
         "clusters": ("Spend by cluster", None),
         "terms": ("Spend by term", None),
@@ -38,8 +34,14 @@ def show_ppc(planning: Planning, toolbar: DeltaGenerator) -> None:
         "file": ("Ads Editor file", None),
     }
     report = choose_report(reports, default="file" if money is None else "clusters")
+    with toolbar:
+        page_slider("Ad groups")
+        if money is not None and report != "file":
+            st.markdown(_totals(money), text_alignment="right", width="stretch")
     if report == "file":
-        show_ads_file(planning)
+        show_ads_file(
+            planning, toolbar, undecided=0 if waste is None else int((~waste.table["accepted"]).sum())
+        )
     elif report == "negatives":
         show_negatives(planning, waste, queries)
     elif money is None:

@@ -121,9 +121,9 @@ def _near_misses(planning: Planning, review: SiteReview) -> None:
         return
     options = planning.options
     with report_bar():
-        for name, label in (("near_miss_from", "Positions from"), ("near_miss_to", "to")):
-            value = int(getattr(options, name))
-            st.number_input(label, min_value=1, width=130 + 6 * len(label), **option(name, value))
+        first, last = int(options.near_miss_from), int(options.near_miss_to)
+        st.number_input("Positions from", 1, last, width=230, **option("near_miss_from", first))
+        st.number_input("to", first, width=150, **option("near_miss_to", last))
         st.caption("Non-brand queries where a small gain in rank brings the most clicks.")
     report_table(
         planning,

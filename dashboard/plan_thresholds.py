@@ -7,6 +7,7 @@ from dashboard.plan_state import Planning, option
 from dashboard.session import saved_value
 from engine.clustering.hierarchy import LOWEST
 from engine.planning.options import TOPIC_RANGE
+from engine.planning.pages import median_cluster
 from engine.planning.topics import topic_threshold
 
 
@@ -36,16 +37,17 @@ def topic_slider(planning: Planning, label: str) -> None:
     )
 
 
-def lone_weight_input(planning: Planning, label: str, applied: float) -> None:
+def lone_weight_input(planning: Planning, label: str) -> None:
     """Empty until the analyst sets it, so that clearing it returns to the default."""
     chosen, unit = planning.options.lone_weight, planning.view.weight_label.lower()
+    usual = planning.report("median", lambda: median_cluster(planning.view))
     st.number_input(
         label,
         min_value=0.0,
         value=None,
         step=1.0,
         format="%g",
-        placeholder=f"{applied:,.0f}",
+        placeholder=f"{usual:,.0f}",
         help=f"An unclustered keyword stands alone from this weight ({unit}). "
         "Left empty, that is the median cluster's; 0 takes them all.",
         width=300,

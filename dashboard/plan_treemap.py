@@ -11,12 +11,13 @@ import pandas as pd
 import streamlit as st
 
 from dashboard.charts import chart_literal, hover
-from dashboard.plan_page_card import chosen_page, page_choosing
+from dashboard.plan_page_card import chosen_page, page_choosing, page_keywords
 from dashboard.plan_state import Planning
 from dashboard.session import project_state
 from engine.importing.report import counted
 from engine.mapping.colours import PALETTE
 from engine.planning.content import ContentPlan
+from engine.planning.measures import marked_intent
 
 HEIGHT = 290  # pixels; leaves eight rows of the pages table in a window of 768
 
@@ -80,8 +81,9 @@ def _pages(plan: ContentPlan, pages: pd.DataFrame, topic: str) -> _Level:
 
 
 def _keywords(planning: Planning, plan: ContentPlan, number: int, topic: str) -> _Level:
-    keywords = planning.view.keywords.loc[plan.keywords.index[plan.keywords["page_number"] == number]]
-    tiles = keywords[["weight"]].assign(name=keywords["keyword"], note="", topic=topic, keywords=1)
+    keywords = page_keywords(planning, plan, number)
+    intents = marked_intent(plan.keywords.loc[keywords.index])
+    tiles = keywords[["weight"]].assign(name=keywords["keyword"], note=intents, topic=topic, keywords=1)
     title = f"‹ {topic} / {plan.pages['page'].loc[number]}"
     return _Level("keyword", title, tiles, lambda _: None, lambda: project_state().pop("inside-page"))
 
@@ -148,7 +150,8 @@ def _label(name: str, note: str, share: float) -> str:
         name, width, break_long_words=False, break_on_hyphens=False, max_lines=8, placeholder="…"
     )
     label = "<br>".join(map(chart_literal, lines))
-    return f"{label}<br><span style='font-size:11px;fill-opacity:0.7'>{note}</span>" if note else label
+    small = f"<span style='font-size:11px;fill-opacity:0.7'>{chart_literal(note)}</span>"
+    return f"{label}<br>{small}" if note else label
 
 
 def _tint(colour: str) -> str:

@@ -143,7 +143,7 @@ def _reasons(view: View, keywords: pd.DataFrame, options: PlanOptions) -> pd.Ser
     if options.converting_only and "conversions" in paid:
         leave_out(~keywords.index.isin(paid.index[paid["conversions"] > 0]), "Has not converted")
     homeless = {
-        "topics": "In no cluster, and too light for an ad group of its own",
+        "topics": "In no cluster, and too light to stand alone",
         "account": "Neither it nor its cluster has an ad group in the account",
     }
     leave_out(keywords["ad_group"].isna(), homeless[options.structure])

@@ -17,7 +17,7 @@ def rejection(keyword: str) -> str | None:
         return None
     if refused := [character for character in dict.fromkeys(keyword) if not _accepted(character)]:
         shown = " ".join(each if each.isprintable() else f"U+{ord(each):04X}" for each in refused)
-        return f"Holds {shown} which Google Ads rejects"
+        return f"Holds “{shown}”, which Google Ads rejects"
     if not any(character.isalnum() for character in keyword):
         return "Has no letter or digit"
     return None

@@ -25,7 +25,7 @@ def find_pages(view: View, options: PlanOptions) -> Pages:
     keywords, clusters = view.keywords, view.clusters
     floor = options.lone_weight
     if floor is None:
-        floor = _median_cluster(view)
+        floor = median_cluster(view)
     heavy = (keywords["share"] >= floor) & ((keywords["share"] > 0) | (options.lone_weight == 0))
     lone = keywords[keywords["cluster_id"].isna() & heavy]
 
@@ -52,7 +52,7 @@ def unfiltered(view: View) -> View:
     return view if view.passed.all() else replace(view, passed=np.ones_like(view.passed))
 
 
-def _median_cluster(view: View) -> float:
+def median_cluster(view: View) -> float:
     labels = view.assignment.labels
     weights = pd.Series(view.weights[labels >= 0]).groupby(labels[labels >= 0]).sum()
     return float(weights.median()) if len(weights) else 0.0

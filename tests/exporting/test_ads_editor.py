@@ -30,7 +30,7 @@ def test_every_keyword_is_written_or_listed_with_its_reason():
     assert dict(file.left_out[["keyword", "reason"]].values) == {
         "rain barrel": "Already a keyword in the account",
         "whisky barrel": "Already excluded in the account",
-        "which sourdough proofing basket?": "Holds ? which Google Ads rejects",
+        "which sourdough proofing basket?": "Holds “?”, which Google Ads rejects",
         "sourdough proofing-basket": "Google Ads reads it as “sourdough proofing basket”",
         "bakery jobs": "Blocked by the negative “jobs”",
         "rain barrel factory jobs": "Blocked by the negative “jobs”",
@@ -53,7 +53,7 @@ def test_negatives_are_live_and_reach_the_ad_groups_that_need_them():
     file = ads_file(structure="account", negatives=accepted)
     assert sorted(row[1] for row in rows_for(file, "jobs")) == ["Barrels", "Baskets", "Extras"]
     assert rows_for(file, "wicker picnic hamper") == [["Baking", "Baskets", "Negative Exact", ""]]
-    assert file.left_out.iloc[-1]["reason"] == "Negative keyword: Holds % which Google Ads rejects"
+    assert file.left_out.iloc[-1]["reason"] == "Negative keyword: Holds “%”, which Google Ads rejects"
 
 
 def test_a_light_unclustered_term_gets_an_ad_group_only_if_it_has_converted():
