@@ -2,21 +2,26 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import streamlit as st
 
+from dashboard.edit_actions import show_actions
+from dashboard.explore_marks import cluster_marks, keyword_marks
 from dashboard.figures import figure_column, known
 from dashboard.selection import Selected, clear_selection, select_area, select_clusters_of, select_keywords
+from dashboard.session import project_state, saved_value
 from dashboard.table import Column, paged_table
 from engine.importing.report import counted
 from engine.mapping.colours import PALETTE, palette_places
 from engine.projects.assignment import UNCLUSTERED
+from engine.projects.listing import COMPARED
 from engine.projects.view import View
 
 # The two tables share what the bars leave of the window; --workspace is in dashboard.css.
-_HEIGHT = "calc((var(--workspace) - 42px) / 2)"
+_HEIGHT = "calc((var(--workspace) - 78px) / 2)"
 
 # The figures worth a place beside the weight, best first. Two fit.
 _BESIDE_WEIGHT = ("difficulty", "cpc", "conversions", "position", "clicks", "cost", "impressions", "volume")
@@ -29,12 +34,11 @@ def show_cluster_table(view: View, chosen: Selected, found: pd.DataFrame | None)
         clusters = clusters[clusters.index.isin(view.labels[rows])]
         title = "Clusters in the selection" if len(chosen.area) else "Clusters with a match"
         listing = _digest(rows)
-    columns = [Column("cluster", "Cluster"), Column("keywords", "Keywords", "count", 84)]
-    if view.settings.weight != "keywords":
-        columns.append(Column("weight", view.weight_label, "bar", 156))
+    if _shows_changes(view):
+        title = "Change since the last period"
     paged_table(
         clusters,
-        columns,
+        [Column("cluster", "Cluster"), *_cluster_figures(view)],
         key="cluster-table",
         title=title,
         stamp=view.stamp,
@@ -43,6 +47,7 @@ def show_cluster_table(view: View, chosen: Selected, found: pd.DataFrame | None)
         selected=chosen.clusters,
         on_select=lambda ids: select_clusters_of(view.clusters["head"].loc[ids]),
         colours=_colours(view, lambda page: page.index.to_numpy()),
+        marks=cluster_marks,
         empty="No clusters. Move the slider towards Broad."
         if rows is None
         else "None of these is in a cluster.",
@@ -53,16 +58,26 @@ def show_selection_bar(view: View, chosen: Selected) -> None:
     with st.container(key="selection-bar", horizontal=True, wrap=False, vertical_alignment="center"):
         if len(chosen.rows):
             st.markdown(_describe(view, chosen), wrap=False, width="stretch")
-            st.button(
-                "Clear", icon=":material/close:", type="tertiary", size="small", on_click=clear_selection
-            )
+            show_actions(view, chosen)
+            icon = ":material/close:"
+            st.button("Clear", "clear", icon=icon, type="tertiary", size="small", on_click=clear_selection)
             return
-        st.caption("Click a cluster, or lasso points on the map.", wrap=False, width="stretch")
-        if len(loose := np.flatnonzero(view.labels == UNCLUSTERED)):
-            label = f"{len(loose):,} unclustered"
-            st.button(
-                label, key="unclustered", type="tertiary", size="small", on_click=select_area, args=(loose,)
+        kinds = {"unclustered": view.labels == UNCLUSTERED}
+        if len(view.periods) > 1:
+            presence, in_sight = view.listing.keywords["presence"], view.labels >= UNCLUSTERED
+            kinds = {kind: presence.eq(kind).to_numpy() & in_sight for kind in ("new", "absent")} | kinds
+            st.toggle(
+                "All changes",
+                key=saved_value("all-changes", _shows_changes(view)),
+                on_change=lambda: project_state().update(changes=st.session_state["all-changes"]),
+                width="stretch",
             )
+        else:
+            st.caption("Click a cluster, or lasso points on the map, to edit.", wrap=False, width="stretch")
+        for kind, mask in kinds.items():
+            if len(rows := np.flatnonzero(mask)):
+                text = f"{len(rows):,} {kind}"
+                st.button(text, kind, type="tertiary", size="small", on_click=select_area, args=(rows,))
 
 
 def show_keyword_table(view: View, chosen: Selected, found: pd.DataFrame | None) -> None:
@@ -97,8 +112,34 @@ def show_keyword_table(view: View, chosen: Selected, found: pd.DataFrame | None)
         selected=chosen.keywords,
         on_select=select_keywords,
         colours=_colours(view, lambda page: view.labels[page.index]),
+        marks=partial(keyword_marks, view),
         empty="No keyword matches, by text or by meaning." if found is not None else "No keywords to show.",
     )
+
+
+def _cluster_figures(view: View) -> list[Column]:
+    changes = {name: f"{name}_change" for name in COMPARED if f"{name}_change" in view.clusters}
+    if _shows_changes(view):
+        return [
+            Column("new_keywords", "New", "count", 52),
+            *(
+                replace(figure_column(name), name=change, kind="rank" if name == "position" else "change")
+                for name, change in changes.items()
+            ),
+        ]
+    columns, weight = [Column("keywords", "Keywords", "count", 84)], view.settings.weight
+    if weight in changes:
+        columns += [
+            replace(figure_column(weight), name="weight"),
+            Column(changes[weight], "Change", "change", 84),
+        ]
+    elif weight != "keywords":
+        columns.append(Column("weight", view.weight_label, "bar", 156))
+    return columns
+
+
+def _shows_changes(view: View) -> bool:
+    return len(view.periods) > 1 and project_state().get("changes", False)
 
 
 def _narrowed_to(chosen: Selected, found: pd.DataFrame | None) -> np.ndarray | None:

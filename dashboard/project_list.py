@@ -1,14 +1,12 @@
 """The projects on this machine, most recently changed first."""
 
-import time
-from datetime import date
-
 import streamlit as st
 
 from dashboard.literal import literal
 from dashboard.project_actions import show_project_actions
 from dashboard.routes import EXPLORE
 from dashboard.session import address
+from dashboard.times import time_ago
 from engine.importing.report import counted
 from engine.projects.archive import SUFFIX
 from engine.projects.library import Entry, list_projects
@@ -39,21 +37,10 @@ def _show_entry(entry: Entry) -> None:
             disabled=bool(entry.problem),
             width="stretch",
         )
-        facts = entry.problem or f"{counted(entry.keywords, 'keyword')} · {_when(entry.changed)}"
+        facts = entry.problem or f"{counted(entry.keywords, 'keyword')} · {time_ago(entry.changed)}"
         st.caption(literal(facts), text_alignment="right")
         key = f"actions-{entry.id}"
         menu = st.popover("Actions", key=key, type="tertiary", size="small", on_change="rerun")
         if menu.open:
             with menu, st.container(key=f"menu-items-{entry.id}", gap=None, width=220):
                 show_project_actions(entry.id, entry.name, key, opens=not entry.problem)
-
-
-def _when(changed: float) -> str:
-    minutes = int(time.time() - changed) // 60
-    if minutes < 1:
-        return "just now"
-    if minutes < 60:
-        return f"{counted(minutes, 'minute')} ago"
-    if minutes < 24 * 60:
-        return f"{counted(minutes // 60, 'hour')} ago"
-    return f"{date.fromtimestamp(changed):%d %b %Y}".lstrip("0")

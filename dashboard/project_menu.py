@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from dashboard.adding import open_adding
 from dashboard.literal import literal
 from dashboard.project_actions import show_project_actions
 from dashboard.routes import EXPLORE, START
@@ -17,6 +18,7 @@ def show_project_menu(project: Project) -> None:
     if not menu.open:
         return
     with menu, st.container(key="menu-items", gap=None, width=260):
+        st.button("Add a file", icon=":material/upload_file:", type="tertiary", on_click=_add_file)
         show_project_actions(project_id(), project.name, "project-menu")
         st.divider()
         others = [entry for entry in list_projects() if entry.id != project_id() and not entry.problem]
@@ -24,3 +26,8 @@ def show_project_menu(project: Project) -> None:
             name, query = literal(entry.name), address(EXPLORE, entry.id)
             st.page_link(EXPLORE.script, label=name, icon=":material/folder:", query_params=query)
         st.page_link(START.script, label="New project, or open another", icon=START.icon)
+
+
+def _add_file() -> None:
+    st.session_state["project-menu"] = False
+    open_adding()

@@ -63,6 +63,20 @@ def select_keywords(rows: ArrayLike) -> None:
     project_state()["marks"] = replace(_marks(), keywords=_rows(rows))
 
 
+def select_cluster(view: View, cluster: int) -> None:
+    """Just this cluster, with no area around it."""
+    project_state()["marks"] = _Marks(anchors=_rows(view.heads[view.heads.index == cluster]))
+
+
+def deselect(view: View, rows: np.ndarray) -> None:
+    """These keywords have gone elsewhere. Stay in the area and the clusters that they left."""
+    chosen = selected(view)
+    left = np.setdiff1d(chosen.members, rows)
+    left = left[np.argsort(view.ranks[left])]
+    heaviest = left[np.unique(view.labels[left], return_index=True)[1]]
+    project_state()["marks"] = _Marks(area=np.setdiff1d(chosen.area, rows), anchors=heaviest)
+
+
 def clear_selection() -> None:
     project_state().pop("marks", None)
 

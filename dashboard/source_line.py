@@ -33,6 +33,8 @@ def _details(project: Project, intake: Intake | None, uploads: list[Upload]) -> 
             st.markdown(f"**{literal(file.name)}**  \n{literal(file.summary)}")
         st.caption("To see skipped rows or read a file another way, drop it into a new project.")
         return
+    for file in project.files[len(readable(intake.uploads)) :]:
+        st.caption(literal(f"Added later: {file.name} · {file.summary}"))
     changed = [file.digest for file in readable(uploads)] != [
         file.digest for file in readable(intake.uploads)
     ]

@@ -23,8 +23,19 @@ class Column:
     name: str  # in the frame
     label: str
     # "count" is whole, "decimal" has two places, "bar" is a count with a bar for its share of the largest.
-    kind: Literal["text", "muted", "count", "decimal", "bar"] = "text"
+    # "change" is signed, and good when it is up; "rank" is a change in position, good when it is down.
+    kind: Literal["text", "muted", "count", "decimal", "bar", "change", "rank"] = "text"
     width: int | None = None  # pixels; None shares out what is left
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A tag after a row's first cell."""
+
+    text: str
+    meaning: str = ""  # on hover
+    icon: bool = False  # the text names a Material icon
+    bright: bool = False
 
 
 @dataclass
@@ -50,12 +61,13 @@ def paged_table(
     selected: ArrayLike = (),
     on_select: Callable[[np.ndarray], None] | None = None,
     colours: Callable[[pd.DataFrame], Sequence[str | None]] | None = None,
+    marks: Callable[[pd.DataFrame], Sequence[Sequence[Mark]]] | None = None,
     empty: str = "Nothing to show.",
 ) -> None:
     """Rows are known by the frame's integer index; all text is shown literally.
 
     `stamp` changes when the frame's values do, and `listing` when it lists something else, which returns
-    to the first page. `height` is a CSS length. `colours` gives the dots for one page of the frame.
+    to the first page. `height` is a CSS length. `colours` and `marks` are asked for one page of the frame.
     """
     place: _Place = project_state().setdefault(f"table-{key}", _Place())
     if place.sort not in [column.name for column in columns]:
@@ -91,6 +103,7 @@ def paged_table(
         "columns": [asdict(column) | _cells(frame, page, column) for column in columns],
         "ids": page.index.tolist(),
         "colours": list(colours(page)) if colours else None,
+        "marks": [list(map(asdict, row)) for row in marks(page)] if marks else None,
         "selected": page.index[page.index.isin(chosen)].tolist() if on_select else None,
         "total": len(frame),
         "page": place.page,

@@ -3,6 +3,8 @@
 const FORMATS = {
   count: new Intl.NumberFormat("en", { maximumFractionDigits: 0 }),
   decimal: new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 }),
+  change: new Intl.NumberFormat("en", { maximumFractionDigits: 0, signDisplay: "exceptZero" }),
+  rank: new Intl.NumberFormat("en", { minimumFractionDigits: 1, maximumFractionDigits: 1, signDisplay: "exceptZero" }),
 };
 FORMATS.bar = FORMATS.count;
 const LEAST_TEXT_WIDTH = 150;
@@ -16,6 +18,24 @@ export default function ({ parentElement, data, setTriggerValue }) {
 
 function add(parent, tag, properties = {}) {
   return parent.appendChild(Object.assign(document.createElement(tag), properties));
+}
+
+// From the text, so that a change which rounds to nothing is not coloured.
+function trend(text, kind) {
+  if (/^\d/.test(text)) return "level";
+  return text.startsWith("+") === (kind === "change") ? "better" : "worse";
+}
+
+// The style sheet draws a mark's text, so that it is neither copied nor found with the name.
+function addMarks(cell, marks) {
+  const name = cell.firstChild;
+  const line = add(cell, "span", { className: "marked" });
+  if (name) line.append(name);
+  for (const { text, meaning, icon, bright } of marks) {
+    const mark = add(line, "span", { className: icon ? "icon" : "tag", role: "img", ariaLabel: meaning || text, title: meaning });
+    mark.classList.toggle("bright", bright);
+    mark.dataset.text = text;
+  }
 }
 
 class Table {
@@ -50,7 +70,7 @@ class Table {
     this.empty.textContent = data.total ? "" : data.empty;
     this.showRange();
 
-    const redraw = changed("columns", "ids", "colours", "sort", "descending");
+    const redraw = changed("columns", "ids", "colours", "marks", "sort", "descending");
     if (redraw) {
       this.showHead();
       this.showBody();
@@ -92,7 +112,7 @@ class Table {
   }
 
   showBody() {
-    const { ids, columns, colours } = this.data;
+    const { ids, columns, colours, marks } = this.data;
     const rows = document.createDocumentFragment();
     ids.forEach((_, index) => {
       const row = add(rows, "tr");
@@ -102,8 +122,10 @@ class Table {
         if (value === null) continue;
         if (kind in FORMATS) cell.textContent = FORMATS[kind].format(value);
         else add(cell, "bdi", { textContent: value, title: value });
+        if (kind === "change" || kind === "rank") cell.dataset.trend = trend(cell.textContent, kind);
         if (largest > 0) cell.style.setProperty("--share", Math.max(value, 0) / largest);
       }
+      if (marks?.[index].length) addMarks(row.firstChild, marks[index]);
       if (colours) row.firstChild.classList.add("dotted");
       if (colours?.[index]) row.style.setProperty("--colour", colours[index]);
     });

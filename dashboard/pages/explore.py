@@ -1,6 +1,7 @@
 import streamlit as st
 
 from dashboard.background import current_view
+from dashboard.edit_bar import show_edit_bar
 from dashboard.explore_map import show_map
 from dashboard.explore_tables import show_cluster_table, show_keyword_table, show_selection_bar
 from dashboard.explore_toolbar import show_toolbar
@@ -16,6 +17,7 @@ left, right = st.columns([3, 2])
 with left:
     show_map(project, view, chosen, found)
 with right, st.container(key="tables", gap=None):
+    show_edit_bar(project, view)
     show_cluster_table(view, chosen, found)
     show_selection_bar(view, chosen)
     show_keyword_table(view, chosen, found)
