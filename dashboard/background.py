@@ -1,15 +1,17 @@
 """A project's jobs. They belong to the server, so every tab on the project sees them, after a refresh too."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from dashboard.job_panel import job_note, job_panel
 from dashboard.messages import guarded, notify, notify_problem, show_problem
-from dashboard.session import current_project, project_id, project_state
+from dashboard.session import current_project, project_id, project_state, saved_value
 from engine import jobs
 from engine.progress import Progress
+from engine.projects.project import Project
 from engine.projects.settings import Settings
 from engine.projects.view import View
 
@@ -35,16 +37,26 @@ def run_in_background(name: str, title: str, work: Callable[[Progress], object])
 @guarded
 def change_settings(**changes: Any) -> None:
     """Save settings by their flat names: at once if that is quick, else when a job has prepared them."""
-    project = current_project()
-    changes = _pending_changes() | changes
+    project, pending = current_project(), _pending_changes()
+    # The slider and the filters stay live during a long job, and do not start it again.
+    if pending and not pending.keys() & changes and project.is_ready(project.settings.changed(**changes)):
+        project.update(**changes)
+        return
+    changes = pending | changes
     settings = project.settings.changed(**changes)
     _abandon(job_key(_SETTINGS))
     if project.is_ready(settings):
         project.update(**changes)
     else:
-        job = run_in_background(_SETTINGS, "Regrouping", lambda progress: project.apply(settings, progress))
+        job = run_in_background(_SETTINGS, "Regrouping", partial(_prepare, project, changes))
         project_state()["pending"] = (job, changes)
         job.wait(_INSTANT_SECONDS)
+
+
+def setting(name: str, value: object, parse: Callable[[Any], object] = lambda value: value) -> dict[str, Any]:
+    """The arguments that make a widget show a setting and save it. `parse` turns its value into one."""
+    key = saved_value(f"setting-{name}", value)
+    return {"key": key, "on_change": lambda: change_settings(**{name: parse(st.session_state[key])})}
 
 
 def wanted_settings() -> Settings:
@@ -106,6 +118,15 @@ def _abandon(key: str) -> None:
     if job := jobs.find(key):
         job.cancel()
         jobs.forget(key)
+
+
+def _prepare(project: Project, changes: dict[str, Any], progress: Progress) -> None:
+    prepared = None
+    while (wanted := project.settings.changed(**changes)) != prepared:  # others may be saved meanwhile
+        project.view(wanted, progress)
+        prepared = wanted
+    progress("Saving the settings")  # the last chance to be cancelled
+    project.update(**changes)
 
 
 def _pending_changes() -> dict[str, Any]:
