@@ -1,5 +1,6 @@
 """A project as one file: a zip of its database and imported tables. Vectors are made again on opening."""
 
+import os
 import re
 import shutil
 import tempfile
@@ -8,11 +9,14 @@ import zlib
 from pathlib import Path
 from typing import IO
 
+from engine.embedding.catalogue import MODELS
 from engine.errors import InputError
+from engine.importing.limits import ALWAYS_UNPACKED_BYTES, PACKING_RATIO
 from engine.projects.files import table_paths
-from engine.projects.library import new_folder
+from engine.projects.library import models_in_use, new_folder
 from engine.projects.project import Project
 from engine.projects.store import DATABASE, Store
+from engine.projects.vetting import vet
 
 SUFFIX = ".keygrove"
 
@@ -30,7 +34,8 @@ def pack(project: Project, target: IO[bytes]) -> None:
 
 
 def unpack(source: Path | IO[bytes], folder: Path | None = None) -> Project:
-    """Into a new folder: by default one in the library."""
+    """Into a new folder. With none it is an upload to the library, and may not choose what the server loads."""
+    is_upload = folder is None
     folder = folder or new_folder("opened")
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is not empty. A project needs a new or empty folder.")
@@ -41,9 +46,18 @@ def unpack(source: Path | IO[bytes], folder: Path | None = None) -> Project:
             members = [member for member in archive.infolist() if _MEMBER.fullmatch(member.filename)]
             if DATABASE not in (member.filename for member in members):
                 raise zipfile.BadZipFile
-            if sum(member.file_size for member in members) > shutil.disk_usage(scratch).free / 2:
+            size = sum(member.file_size for member in members)
+            if size > max(ALWAYS_UNPACKED_BYTES, PACKING_RATIO * _length(source)):
+                raise zipfile.BadZipFile
+            if size > shutil.disk_usage(scratch).free / 2:
                 raise InputError("There is not enough free disk space to open this project.")
             archive.extractall(scratch, members)
+        model = vet(scratch).settings["model"]
+        if is_upload and model not in {choice.id for choice in MODELS} | models_in_use():
+            raise InputError(
+                f"This project uses a model that is not in use here ({model[:100]!r}). Re-embed it with one "
+                f"of {', '.join(choice.name for choice in MODELS)} where it was made, and download it again."
+            )
         Project.open(scratch).check()
         if folder.exists():
             folder.rmdir()
@@ -57,3 +71,7 @@ def unpack(source: Path | IO[bytes], folder: Path | None = None) -> Project:
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
     return Project.open(folder)
+
+
+def _length(source: Path | IO[bytes]) -> int:
+    return source.stat().st_size if isinstance(source, Path) else source.seek(0, os.SEEK_END)

@@ -4,6 +4,7 @@ import re
 import secrets
 import shutil
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,13 +30,22 @@ class Entry:
 def list_projects() -> list[Entry]:
     """Most recently changed first."""
     entries = []
-    for path in projects_folder().glob(f"[!.]*/{DATABASE}"):
+    for folder in _folders():
         try:
-            state = Store(path.parent).state()
-            entries.append(Entry(path.parent.name, state.name, state.count, state.changed))
+            state = Store(folder).state()
+            entries.append(Entry(folder.name, state.name, state.count, state.changed))
         except InputError as error:
-            entries.append(Entry(path.parent.name, path.parent.name, 0, 0, str(error)))
+            entries.append(Entry(folder.name, folder.name, 0, 0, str(error)))
     return sorted(entries, key=lambda entry: -entry.changed)
+
+
+def models_in_use() -> set[str]:
+    """A model outside the catalogue gets here only with a project that the machine's owner put in place."""
+    models = set()
+    for folder in _folders():
+        with suppress(InputError):
+            models.add(Store(folder).state().settings["model"])
+    return models
 
 
 def new_folder(name: str) -> Path:
@@ -78,6 +88,10 @@ def delete(project_id: str) -> None:
     _open.forget(folder)
     (folder / DATABASE).unlink()  # first, so that a half-deleted project is never listed
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def _folders() -> list[Path]:
+    return [path.parent for path in projects_folder().glob(f"[!.]*/{DATABASE}")]
 
 
 def _folder(project_id: str) -> Path:
