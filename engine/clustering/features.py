@@ -10,6 +10,7 @@ from engine.clustering.arrays import blocks, distinct_pairs, listed_pairs, pair_
 from engine.clustering.centring import centred
 from engine.clustering.neighbours import Nearest, search
 from engine.clustering.rules import clash, rule_marks
+from engine.clustering.scratch import scratch_vectors
 from engine.clustering.settings import DISTANCES, Similarity
 from engine.clustering.space import Space, link_copies
 from engine.clustering.wording import WIDTH, Wording, build_wording
@@ -75,7 +76,7 @@ class Features:
         """Float32 unit vectors, in a new array."""
         rows = np.arange(*rows.indices(self.count)) if isinstance(rows, slice) else np.asarray(rows)
         rows = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.int64)
-        vectors = np.empty((len(rows), self.dimensions), np.float32)
+        vectors = scratch_vectors(len(rows), self.dimensions, self.space.folder)
         for block in blocks(len(rows), 1024):
             vectors[block] = self._vectors(rows[block])
         return vectors

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import psutil
 
+from engine.clustering.scratch import IN_MEMORY_UP_TO
 from engine.embedding.cache import size_cap
 from engine.errors import InputError
 
-# Bytes a keyword beside its vector, as benchmarks/million.py measures them (docs/scale.md).
-_INDEX = 500  # hnswlib's links, the table of copies and the neighbour lists
-_HIERARCHY = 1700  # the links between clusters, and the copies made while they are sorted
+# Bytes a keyword, beside its vector. benchmarks/million.py prints the estimate next to what it measures.
+_MEMORY = 1500  # the peak is the hierarchy's links, 1,360 at 50,000 keywords; the index takes less
 _STORED = 200  # the neighbour graph and the tree
-_CACHED = 110
+_CACHED = 110  # a key and its index in the vector cache
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,11 @@ class Needs:
 def estimate(count: int, new: int, dimensions: int, on_ray: bool = False) -> Needs:
     """For a list of `count` keywords, `new` of which have no vector yet."""
     vector = 4 * dimensions
-    indexed_here = new == count and not on_ray
+    # The hierarchy works on a copy of the vectors, which is a file unless it is small.
+    copy = count * vector
     return Needs(
-        memory=count * max(_HIERARCHY, vector + _INDEX if indexed_here else 0),
-        project_disk=count * (2 * vector + _STORED),  # the hierarchy works on a mapped copy
+        memory=count * _MEMORY + min(copy, IN_MEMORY_UP_TO),
+        project_disk=count * (vector + _STORED) + (copy if copy > IN_MEMORY_UP_TO else 0),
         cache_disk=new * vector + (0 if on_ray else min(size_cap(), new * (vector + _CACHED))),
     )
 
@@ -42,12 +43,10 @@ def check_capacity(count: int, new: int, dimensions: int, on_ray: bool, folder: 
     needs = estimate(count, new, dimensions, on_ray)
     free = _stated("KEYGROVE_MEMORY_GB") or free_memory()
     if needs.memory > free:
-        on_cluster = estimate(count, new, dimensions, on_ray=True).memory
-        ray = f"use --ray ({_size(on_cluster)} here), " if on_cluster < min(free, needs.memory) else ""
-        part = _round_down(count * free / needs.memory)
+        part = _round_down(max(free / (_MEMORY + 4 * dimensions), (free - IN_MEMORY_UP_TO) / _MEMORY))
         raise InputError(
             f"{count:,} keywords need about {_size(needs.memory)} of memory, and {_size(free)} is free. "
-            f"Close other programs, {ray}split the list into parts of {part:,}, "
+            f"Close other programs, use a larger machine, split the list into parts of {part:,}, "
             f"or set KEYGROVE_MEMORY_GB={math.ceil(needs.memory / 1e9)} to try anyway."
         )
 
