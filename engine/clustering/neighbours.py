@@ -111,13 +111,13 @@ def _visits(
     """Divide the rows into cells, and yield the queries that should look in each with its members."""
     count = round(math.sqrt(min(len(among), len(queries) * probes)))
     centres = unit(kmeans(vectors, among, count, sample=24 * count, rounds=4)[0])
-    homes = _closest(vectors, among, centres, 1, progress)
-    wanted = _closest(vectors, queries, centres, min(probes, len(centres)), progress)
+    homes = closest_cells(vectors, among, centres, 1, progress)
+    wanted = closest_cells(vectors, queries, centres, min(probes, len(centres)), progress)
     for asking, members in zip(_by_cell(wanted, len(centres)), _by_cell(homes, len(centres)), strict=True):
         yield asking, among[members]
 
 
-def _closest(
+def closest_cells(
     vectors: np.ndarray, rows: np.ndarray, centres: np.ndarray, count: int, progress: Progress
 ) -> np.ndarray:
     cells = np.empty((len(rows), count), np.int32)

@@ -1,6 +1,6 @@
 """A project's raw vectors and its one neighbour graph, as files in a folder."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
@@ -14,6 +14,8 @@ from engine.clustering.neighbours import EXACT_UP_TO, Nearest, polish, search
 from engine.errors import InputError
 from engine.progress import Progress, silent
 from engine.vectors import VectorChunk
+
+Finder = Callable[[np.ndarray, np.ndarray, np.ndarray, int, Progress], Nearest]  # as `neighbours.search`
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,18 +64,19 @@ def build_space(
     neighbours: int = 15,
     previous: Space | None = None,
     progress: Progress = silent,
+    finder: Finder | None = None,
 ) -> Space:
     """Store and index vectors as they arrive.
 
     With `previous`, the chunks hold only the added keywords, numbered from 0, `count` is the new total, and
-    the number of neighbours stays what it was.
+    the number of neighbours stays what it was. With `finder`, it finds the neighbours and no index is built.
     """
     if previous and previous.folder.resolve() == folder.resolve():
         raise ValueError("a space is extended into a new folder")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "neighbours.npy").unlink(missing_ok=True)
     start = len(previous.vectors) if previous else 0
-    index = None if previous else open_index(count, dimensions)
+    index = None if previous or finder else open_index(count, dimensions)
     with replacing(folder / "vectors.npy") as scratch:
         readable, leaders, digests = _store(scratch, chunks, (count, dimensions), previous, index)
     vectors = np.asarray(np.load(folder / "vectors.npy", mmap_mode="r"))
@@ -84,7 +87,7 @@ def build_space(
     if index:
         found = index.search(vectors, added, k, progress)
     else:
-        found = search(vectors, added, distinct, k, progress)
+        found = (finder or search)(vectors, added, distinct, k, progress)
         if not previous and count > EXACT_UP_TO:
             polish(found, vectors, added, progress)
     del index

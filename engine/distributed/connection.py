@@ -61,10 +61,10 @@ def connected(address: str) -> Iterator[Any]:
         try:
             ray.init(address, logging_level=logging.CRITICAL, log_to_driver=False)
         except Exception as error:  # Ray raises many kinds, and none is a fault of ours
-            cause = " ".join(str(error).split())[:200].rstrip(".")
+            cause = " ".join(str(error).split()).partition(". ")[0].rstrip(".")
             raise InputError(
                 f"Could not join the Ray cluster at {address} ({cause}). Run this on one of its nodes, "
-                "with the same versions of Ray and Python."
+                "with its token and the same versions of Ray and Python."
             ) from error
         yield ray
     finally:
