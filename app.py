@@ -1,5 +1,15 @@
 """The dashboard: `streamlit run app.py`."""
 
-from dashboard.frame import show_app
+import streamlit as st
 
-show_app()
+from dashboard.server.start_up import gate, running
+
+
+def show_page() -> None:
+    # Imported here, so that a refusal to start comes at once.
+    from dashboard.frame import show_app
+
+    show_app()
+
+
+app = st.App(show_page, middleware=[gate()], lifespan=running)

@@ -8,13 +8,16 @@ from dashboard.intake import wait_for_creation
 from dashboard.messages import notify_problem, show_problem, show_toasts
 from dashboard.project_menu import show_project_menu
 from dashboard.routes import EXPLORE, PROJECT_PAGES, START, Route
+from dashboard.server.password import COOKIE
+from dashboard.server.sign_in_page import SIGN_OUT, own_path
 from dashboard.session import address, current_project, go_to, project_id
 from engine.errors import InputError
 from engine.folders import ASSETS
-from engine.layout.umap_worker import warm
 
 _ICON = ASSETS / "icon.svg"
-_ABOUT = "**Keygrove** clusters keyword exports on a live map. Your keywords never leave this machine."
+_ABOUT = (
+    "**Keygrove** clusters keyword exports on a live map. Your keywords stay on the machine that runs it."
+)
 
 
 def show_app() -> None:
@@ -24,7 +27,6 @@ def show_app() -> None:
     route = next(route for route in routes if route.title == page.title)
     st.set_page_config("Keygrove", str(_ICON), layout="wide", menu_items={"About": _ABOUT})
     st.html(ASSETS / "dashboard.css")
-    _warm_up()
     if (route is START) == bool(project_id()):
         go_to(EXPLORE if route is START else START)
 
@@ -39,6 +41,10 @@ def show_app() -> None:
             wait_for_creation()
             with bar:
                 _show_project_bar(route)
+        with bar:
+            if route is START:
+                st.space("stretch")
+            _show_sign_out()
         # In a container of their own, so that a toast does not move the page and remount its map.
         with st.container(key="unseen"):
             _rerun_on_reconnecting()
@@ -69,6 +75,8 @@ def _rerun_on_reconnecting() -> None:
     """After a restart Streamlit reruns an open page only if it has a timer, or else loses the next click."""
 
 
-@st.cache_resource(show_spinner=False)
-def _warm_up() -> None:
-    warm()
+def _show_sign_out() -> None:
+    # Plain HTML, because Streamlit's own links open another tab.
+    if st.user.get("is_logged_in") or COOKIE in st.context.cookies:
+        style = "color: inherit; opacity: 0.7; text-decoration: none; white-space: nowrap; padding-left: 12px"
+        st.html(f'<a href="{own_path(SIGN_OUT)}" style="{style}">Sign out</a>', width="content")

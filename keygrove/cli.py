@@ -43,11 +43,24 @@ def start(context: typer.Context, port: Port = None, host: Host = "127.0.0.1") -
 
 
 @app.command()
-def serve(port: Port = None, host: Host = "127.0.0.1") -> None:
-    """Open the dashboard."""
+def serve(
+    port: Port = None,
+    host: Host = "127.0.0.1",
+    password_file: Annotated[
+        Path | None, _option("--password-file", "Ask for the password in this file.", "Sign-in", "FILE")
+    ] = None,
+    allow: Annotated[
+        list[str] | None,
+        _option("--allow", "Sign in by OIDC, and let these in; may be repeated.", "Sign-in", "EMAIL|@DOMAIN"),
+    ] = None,
+    proxy_signs_in: Annotated[
+        bool, _option("--proxy-signs-in", "Ask nobody: a proxy in front has done so.", "Sign-in")
+    ] = False,
+) -> None:
+    """Open the dashboard. Beyond this machine it needs a way to sign in."""
     from keygrove.serve import serve
 
-    serve(port, host)
+    serve(port, host, password_file, allow or (), proxy_signs_in)
 
 
 @app.command()

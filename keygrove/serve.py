@@ -1,15 +1,12 @@
-"""Start the dashboard and open it in the browser."""
+"""Start the dashboard."""
 
-import contextlib
 import errno
-import ipaddress
 import os
 import socket
-import sys
-import threading
-import time
-import webbrowser
+from collections.abc import Sequence
+from pathlib import Path
 
+from dashboard.server import access
 from engine.errors import InputError
 from engine.folders import BUNDLE
 
@@ -17,23 +14,26 @@ from engine.folders import BUNDLE
 USUAL_PORTS = range(8501, 8601)
 
 
-def serve(port: int | None = None, host: str = "127.0.0.1") -> None:
+def serve(
+    port: int | None = None,
+    host: str = "127.0.0.1",
+    password_file: Path | None = None,
+    allow: Sequence[str] = (),
+    proxy_signs_in: bool = False,
+) -> None:
+    # By way of the environment, which is all that `streamlit run app.py` has.
+    given = {
+        access.PASSWORD_FILE: str(password_file or ""),
+        access.ALLOWED_USERS: ",".join(allow),
+        access.PROXY_SIGNS_IN: "1" if proxy_signs_in else "",
+    }
+    os.environ.update({name: value for name, value in given.items() if value})
+    access.read_access(host)  # refuses before anything listens
     port = free_port(host, USUAL_PORTS if port is None else [port])
-    # Headless, Streamlit neither prompts nor installs anything; without its welcome it looks up no address.
-    options = {"server.address": host, "server.port": port, "server.headless": True}
-    flags = [f"--{name}={value}" for name, value in options.items()] + ["--logger.hideWelcomeMessage=true"]
-    if _is_loopback(host):
-        flags += [f"--server.allowedHosts={name}" for name in ("localhost", "127.0.0.1", "::1", host)]
-    else:
-        flags.append("--server.allowedHosts=*")
-        print(f"Keygrove has no log-in: anyone who can reach {host} can open and change your projects.")
 
     from streamlit.web import cli
 
-    from engine.layout.umap_worker import warm
-
-    warm()
-    threading.Thread(target=_announce, args=(host, port), daemon=True).start()
+    flags = [f"--server.address={host}", f"--server.port={port}"]
     cli.main(["run", str(BUNDLE / "app.py"), *flags], prog_name="streamlit", standalone_mode=False)
 
 
@@ -51,23 +51,3 @@ def free_port(host: str, ports: range | list[int]) -> int:
         else:
             return port
     raise InputError(f"Port {ports[-1]} is in use. Choose another with --port.")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def _announce(host: str, port: int) -> None:
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    while True:
-        with contextlib.suppress(OSError), socket.create_connection((host, port), timeout=1):
-            break
-        time.sleep(0.1)
-    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-    print(f"Keygrove is at {url} (Ctrl+C stops it)", flush=True)
-    # With no desktop, webbrowser would take over the terminal with a text browser.
-    if sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
-        webbrowser.open(url)

@@ -34,7 +34,7 @@ def pack(project: Project, target: IO[bytes]) -> None:
 
 
 def unpack(source: Path | IO[bytes], folder: Path | None = None) -> Project:
-    """Into a new folder. With none it is an upload to the library, and may not choose what the server loads."""
+    """Into a new folder. With none it is an upload to the library, which cannot bring in a model."""
     is_upload = folder is None
     folder = folder or new_folder("opened")
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):

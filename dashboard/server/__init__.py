@@ -1,0 +1,1 @@
+"""What stands in front of the pages: who may come in, and how they show it."""

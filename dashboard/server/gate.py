@@ -1,0 +1,95 @@
+"""The one check that every request passes before Streamlit sees it.
+
+A check inside the page script would not do: Streamlit serves downloads, uploads, component files and
+metrics to whoever asks, without running the script.
+"""
+
+from typing import Protocol
+from urllib.parse import urlsplit
+
+import streamlit as st
+from starlette.datastructures import MutableHeaders
+from starlette.requests import HTTPConnection, Request
+from starlette.responses import PlainTextResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.websockets import WebSocketClose
+
+from dashboard.server.access import is_loopback
+from dashboard.server.sign_in_page import SIGN_OUT, own_path
+
+# The browser itself then keeps the page from reaching another host, or being framed by one.
+_CONTENT_POLICY = "default-src 'self' data: blob: 'unsafe-inline' 'unsafe-eval'; frame-ancestors 'self'"
+
+
+class SignIn(Protocol):
+    open_paths: tuple[str, ...]  # Streamlit's routes that signing in goes through
+
+    def admits(self, connection: HTTPConnection) -> bool: ...
+
+    async def ask(self, request: Request) -> Response: ...
+
+    def sign_out(self) -> Response: ...
+
+
+class Gate:
+    def __init__(self, app: ASGIApp, local: bool, sign_in: SignIn | None) -> None:
+        self._app, self._local, self._sign_in = app, local, sign_in
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                headers = MutableHeaders(scope=message)
+                headers["Content-Security-Policy"] = _CONTENT_POLICY
+                if scope["path"].startswith(own_path("media/")):
+                    headers["Cache-Control"] = "no-store"  # or a proxy may hand a download to the next caller
+            await send(message)
+
+        answer = await self._answer(HTTPConnection(scope), receive)
+        return await answer(scope, receive, send_guarded)
+
+    async def _answer(self, connection: HTTPConnection, receive: Receive) -> ASGIApp:
+        scope, sign_in = connection.scope, self._sign_in
+        if self._local and not _is_from_this_machine(connection):
+            return _refusal(scope, "With no sign-in set, Keygrove answers only at localhost.")
+        if _is_from_another_site(connection):
+            return _refusal(scope, "Keygrove answers only its own pages. A proxy must keep the Host header.")
+        if sign_in is None:
+            return self._app
+        if scope["type"] == "websocket":
+            return self._app if sign_in.admits(connection) else WebSocketClose()
+        if scope["path"] == own_path(SIGN_OUT):
+            return sign_in.sign_out()
+        is_open = scope["path"] in map(own_path, ("_stcore/health", *sign_in.open_paths))
+        if is_open or (sign_in.admits(connection) and not _is_form(connection)):
+            return self._app
+        return await sign_in.ask(Request(scope, receive))
+
+
+def _is_from_this_machine(connection: HTTPConnection) -> bool:
+    """The name matters as well as the address: any web page can point a name of its own at 127.0.0.1."""
+    address, _ = connection.scope.get("server") or ("", 0)
+    try:
+        name = urlsplit(f"//{connection.headers.get('host', '')}").hostname or ""
+    except ValueError:
+        return False
+    return is_loopback(address) and is_loopback(name)
+
+
+def _is_from_another_site(connection: HTTPConnection) -> bool:
+    """Left to decide this, Streamlit asks a public service for the machine's address, to compare with it."""
+    origin = connection.headers.get("origin")
+    if origin is None or origin in st.get_option("server.corsAllowedOrigins"):
+        return False
+    return origin not in (f"{scheme}://{connection.headers.get('host')}" for scheme in ("http", "https"))
+
+
+def _is_form(connection: HTTPConnection) -> bool:
+    """A second tab may send the sign-in form after the first has signed in."""
+    return connection.headers.get("content-type") == "application/x-www-form-urlencoded"
+
+
+def _refusal(scope: Scope, reason: str) -> ASGIApp:
+    return WebSocketClose() if scope["type"] == "websocket" else PlainTextResponse(reason, 403)
