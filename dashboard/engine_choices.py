@@ -14,6 +14,7 @@ from engine import jobs
 from engine.embedding.catalogue import MODELS, ModelChoice
 from engine.embedding.embedder import get_embedder
 from engine.embedding.hub import local_folder
+from engine.embedding.language import not_english
 from engine.progress import Progress
 from engine.projects.project import Project
 
@@ -32,13 +33,17 @@ def show_models(project: Project) -> None:
         "are kept, and the threshold goes to the new model's default."
     )
     job, in_use = running(RE_EMBEDDING, TUNING), project.settings.model
+    english = in_use in [choice.id for choice in MODELS if choice.name != "multilingual"]
+    if english and project.is_ready() and (advice := not_english(project.view().texts)):
+        st.info(literal(advice), icon=":material/translate:")
     for column, choice in zip(st.columns(len(MODELS)), MODELS, strict=True):
         with column.container(key=f"model-{choice.name}", border=True, height="stretch", gap="xxsmall"):
-            st.markdown(f"**{choice.name.capitalize()}**&ensp;:gray[{literal(choice.id.split('/')[-1])}]")
+            st.markdown(f"**{choice.name.capitalize()}**")
+            st.caption(literal(choice.id.rpartition("/")[2]), wrap=False)
             st.markdown(choice.note)
+            st.space("stretch")
             where = "on this machine" if local_folder(choice.id) else "to download"
             st.caption(f"{choice.size_mb:,} MB {where} · default threshold {choice.threshold:.2f}")
-            st.space("stretch")
             title = f"Re-embedding with the {choice.name} model"
             with st.container(key=f"action-{choice.name}", vertical_alignment="center"):
                 if choice.id == in_use:

@@ -10,6 +10,7 @@ from dashboard.job_panel import job_panel
 from dashboard.literal import literal
 from dashboard.messages import show_problem
 from engine import jobs
+from engine.embedding.catalogue import DEFAULT_MODEL
 from engine.embedding.embedder import Embedder, get_embedder, loaded_embedder
 from engine.embedding.hub import local_folder
 from engine.embedding.statistics import BucketFill, Statistics
@@ -39,8 +40,8 @@ def show_engine(project: Project) -> None:
     with st.container(key="in-use", border=True):
         model, backend, precision = st.columns(3, gap="medium")
         with model:
-            maker, _, name = figures.model.replace("\\", "/").rpartition("/")
-            _show_fact("Model", name, f"From {maker or 'Hugging Face'}, {embedder.dimensions} dimensions.")
+            why = "The default" if figures.model == DEFAULT_MODEL else "Chosen for this project"
+            _show_fact("Model", figures.model, f"{why}. It gives each keyword {embedder.dimensions} numbers.")
         with backend:
             _show_fact("Back end", f"{BACKENDS[figures.backend]}: {figures.device}", figures.reason)
         with precision:
@@ -61,11 +62,12 @@ def show_engine(project: Project) -> None:
     with right, st.container(key="fill", border=True, height="stretch", gap="xxsmall"):
         st.markdown("**Batch fill by keyword length**")
         batch = f"{figures.token_budget:,} tokens a batch, {counted(figures.streams, 'stream')}"
-        st.caption(f"{batch} ({'tuned' if figures.tuned else 'the default'}). Rare lengths fill less.")
+        st.caption(f"{batch} ({'tuned' if figures.tuned else 'untuned'}).")
         if figures.buckets:
             _show_fill(figures.buckets)
         else:
-            st.caption("No batch has run yet: the vectors were already saved. Try “Measure now”.")
+            with st.container(height="stretch", vertical_alignment="center"):
+                st.caption("No batch has run yet. “Measure now” runs some.", text_alignment="center")
 
 
 def _embedder(project: Project) -> Embedder | None:
@@ -106,13 +108,13 @@ def _show_figures(figures: Statistics, gpu_bytes: int | None) -> None:
 
     asked = figures.cache_hits + figures.cache_misses
     waits = f"{_time(figures.wait_p50_ms)} / {_time(figures.wait_p99_ms)}"
+    cache = f"{f'of {asked:,}; ' if asked else ''}{_size(figures.cache_bytes)} on disk"
     memory = "Keygrove as a whole" if gpu_bytes is None else f"and {_size(gpu_bytes)} on the GPU"
-    hits = f"{figures.cache_hits:,} of {asked:,} · {_size(figures.cache_bytes)}"
     rows = [
         ("Keywords a second", if_run(f"{figures.keywords_per_second:,.0f}"), f"{figures.texts:,} embedded"),
         ("Padding", if_run(f"{figures.padding:.1%}"), "of tokens computed"),
         ("Queue wait", if_run(waits), "p50 / p99"),
-        ("Cache hits", f"{figures.cache_hit_rate:.0%}" if asked else None, hits),
+        ("Cache hits", f"{figures.cache_hit_rate:.0%}" if asked else None, cache),
         ("Start-up", _time(1000 * figures.start_up_seconds), "model and back end"),
         ("Memory", _size(figures.memory_bytes), memory),
     ]

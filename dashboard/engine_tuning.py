@@ -17,6 +17,8 @@ from engine.importing.report import counted
 from engine.progress import Progress
 from engine.projects.settings import Settings
 
+_NOISY = 0.1  # two runs of one setting this far apart outweigh the differences between settings
+
 
 def show_tuning(settings: Settings) -> None:
     job = running(TUNING)
@@ -35,8 +37,8 @@ def show_tuning(settings: Settings) -> None:
                     disabled=bool(running(RE_EMBEDDING)),
                 )
                 st.caption(
-                    "Finds the batch size and number of streams that embed fastest on this machine, and uses "
-                    "them from then on. It takes about a minute, and is best run while the machine is idle."
+                    "Finds and keeps the batch size and streams that embed fastest here. It takes about a "
+                    "minute, and is best run while the machine is idle."
                 )
         if report:
             _show_report(report)
@@ -59,8 +61,9 @@ def _show_report(report: TuningReport) -> None:
         st.markdown(f"**Fastest: {_winner(report)}**")
         st.markdown(f"{winner.rate:,.0f} tokens a second{mfu}. Its two runs differed by {winner.jitter:.1%}.")
         st.markdown(report.saturation)
-        if report.warning:
-            st.warning(report.warning, icon=":material/warning:")
+        busy = "The machine seems to have been busy. Tune again when it is idle."
+        if warning := busy if winner.jitter > _NOISY else report.warning:
+            st.warning(warning, icon=":material/warning:")
         tried = counted(len(report.outcome.trials), "setting")
         st.caption(
             f"{tried} tried in {report.seconds:.0f} s on {literal(report.device)} ({report.precision})."

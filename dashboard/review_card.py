@@ -25,7 +25,7 @@ KINDS = {
     "homeless": "Has a likely home",
 }
 
-_HEIGHT = "calc(var(--review) - 208px)"  # what the heading and the buttons leave; see review.css
+_HEIGHT = "calc(var(--review) - 196px)"  # what the heading and the buttons leave; see review.css
 
 
 @dataclass(frozen=True)
@@ -46,9 +46,8 @@ def show_card(sitting: Sitting, view: View, finding: Finding, alone: bool) -> No
         with st.container(key="proposal", gap="xxsmall"):
             st.caption(KINDS[finding.kind])
             st.subheader(literal(reviewing.proposal(view, finding)), anchor=False)
-            st.caption(reviewing.reason(finding), wrap=False)
-        moving = sides[1].rows if finding.kind == "loose" else finding.rows
-        moving = sides[0].rows if finding.kind == "twins" else moving
+            st.caption(reviewing.reason(view, finding))
+        moving = {"twins": sides[0].rows, "loose": sides[1].rows}.get(finding.kind, finding.rows)
         for number, (column, side) in enumerate(zip(st.columns(2, gap="small"), sides, strict=True)):
             with column:
                 _show_side(view, side, moving, f"review-side-{number}", finding.key)

@@ -71,11 +71,11 @@ class Sitting:
     def accept(self, finding: Finding) -> None:
         if self._too_soon():
             return
-        in_step = self._basis == _basis(self.project.view())
+        if self._basis != _basis(self.project.view()):
+            raise InputError("The project has changed in another tab, so nothing was accepted. Look again.")
         edit = self.project.edit(reviewing.accept, finding)
         self._decided(Decision(finding.key, edit.summary, self._latest_edit()))
-        if in_step:
-            self._basis = _basis(self.project.view())
+        self._basis = _basis(self.project.view())
 
     def dismiss(self, finding: Finding) -> None:
         if self._too_soon():

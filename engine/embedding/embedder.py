@@ -90,22 +90,16 @@ class Embedder:
         # CUDA is unusable after a fault, until the process restarts.
         if not (tuned and self._reopen) or self._jobs or getattr(self.backend, "failure", None):
             return
-        with self._reopening:
-            if tuned.streams == self._asked_streams:
-                return
-            try:
-                backend = self._reopen(progress, tuned.streams)
-            except InputError as error:
-                self._asked_streams = tuned.streams
-                self._notices.append(f"The tuned number of streams applies from the next start. {error}")
-                return
-            spare = Scheduler(backend, tuned.token_budget)
-            with self._lock:
-                if not self._jobs:  # a search may have begun meanwhile
-                    self._scheduler, spare = spare, self._scheduler
-                    self.backend, self._asked_streams = backend, tuned.streams
-            spare.close()
-            spare.backend.close()
+        if not self._reopening.acquire(blocking=False):
+            return
+        try:
+            if tuned.streams != self._asked_streams:
+                self._take_up(self._reopen(progress, tuned.streams), tuned)
+        except InputError as error:
+            self._asked_streams = tuned.streams
+            self._notices.append(f"The tuned number of streams applies from the next start. {error}")
+        finally:
+            self._reopening.release()
 
     def statistics(self) -> Statistics:
         self._apply_budget()
@@ -197,6 +191,15 @@ class Embedder:
 
     def _source(self) -> str:
         return f"{self.model.fingerprint} {self.backend.name} {self.backend.precision}"
+
+    def _take_up(self, backend: Backend, tuned: Tuned) -> None:
+        spare = Scheduler(backend, tuned.token_budget)
+        with self._lock:
+            if not self._jobs:  # one may have begun while the back end opened
+                self._scheduler, spare = spare, self._scheduler
+                self.backend, self._asked_streams = backend, tuned.streams
+        spare.close()
+        spare.backend.close()
 
     def _apply_budget(self) -> Tuned | None:
         tuned = load_tuned(self.model, self.backend.name, self.backend.device)

@@ -5,7 +5,7 @@ Searching is slow and checking is quick, so a queue is found once and then check
 
 import re
 from collections.abc import Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -78,7 +78,11 @@ def accept(view: View, finding: Finding) -> verbs.Edit:
     if finding.kind == "twins":
         assert finding.cluster_id is not None
         return verbs.merge(view, [finding.cluster_id, finding.other_id])
-    return verbs.move(view, finding.rows, finding.other_id)
+    move = verbs.move(view, finding.rows, finding.other_id)
+    if not _takes_over(view, finding):
+        return move
+    naming = {"do": "set", "cluster": finding.other_id, "fields": {"name": view.texts[finding.rows[0]]}}
+    return replace(move, summary=f"{move.summary}, which took its name", steps=[*move.steps, naming])
 
 
 def split_parts(view: View, finding: Finding) -> tuple[list[np.ndarray], np.ndarray]:
@@ -99,11 +103,12 @@ def proposal(view: View, finding: Finding) -> str:
     }[finding.kind]
 
 
-def reason(finding: Finding) -> str:
+def reason(view: View, finding: Finding) -> str:
     first, second = f"{finding.similarity:.2f}", f"{finding.other_similarity:.2f}"
+    naming = " As the largest keyword, it would name the cluster." if _takes_over(view, finding) else ""
     return {
-        "misfit": f"It is more like that cluster (similarity {second}) than its own ({first}).",
-        "homeless": f"It is in no cluster, and is close to this one (similarity {second}).",
+        "misfit": f"It is more like that cluster (similarity {second}) than its own ({first}).{naming}",
+        "homeless": f"It is in no cluster, and is close to this one (similarity {second}).{naming}",
         "twins": f"They look like one page: their lead keywords have a similarity of {second}.",
         "loose": f"It looks like more than one page: similarity is {second} within its halves, "
         f"and {first} between them.",
@@ -114,7 +119,7 @@ def as_table(view: View, findings: Sequence[Finding]) -> pd.DataFrame:
     def line(each: Finding) -> tuple[object, ...]:
         ends = (each.other_id, each.cluster_id) if each.kind == "twins" else (each.cluster_id, each.other_id)
         keywords = [view.texts[row] for row in each.rows]
-        return each.key, each.kind, proposal(view, each), reason(each), each.weight, keywords, *ends
+        return each.key, each.kind, proposal(view, each), reason(view, each), each.weight, keywords, *ends
 
     types = dict.fromkeys(("key", "kind", "proposal", "reason"), "str")
     types |= {"weight": "float", "keywords": "object", "cluster_id": "Int64", "to_cluster_id": "Int64"}
@@ -132,6 +137,17 @@ def dismissal(view: View, key: str) -> str | None:
         return f"Leave “{view.texts[numbers[0]]}” {where}" if numbers[0] < len(view.texts) else None
     names = " and ".join(f"“{_name(view, cluster)}”" for cluster in numbers)
     return f"Keep {names} {'apart' if kind == 'twins' else 'whole'}"
+
+
+def _takes_over(view: View, finding: Finding) -> bool:
+    """An edit fixes a cluster's name, so one that nobody chose must pass to a heavier newcomer now."""
+    row, cluster = finding.rows[0], finding.other_id
+    return (
+        finding.kind in ("misfit", "homeless")
+        and cluster not in view.corrections.clusters
+        and view.weights[row] > view.weights[view.heads[cluster]]
+        and verbs.find_cluster(view, view.texts[row]) is None
+    )
 
 
 def _name(view: View, cluster: int) -> str:

@@ -1,0 +1,45 @@
+import pytest
+
+from dashboard.engine_choices import re_embed
+from engine.embedding.catalogue import DEFAULT_MODEL, MODELS
+from engine.errors import Cancelled
+from engine.importing.reading import read_text
+from engine.projects import verbs
+from engine.projects.project import Project
+from tests.embedding.checkpoints import write_checkpoint
+from tests.projects.lists import VOLUMES
+
+
+@pytest.fixture
+def project(tmp_path):
+    model = str(write_checkpoint(tmp_path, "bge-style"))
+    return Project.create(tmp_path / "project", [read_text("\n".join(VOLUMES))], model=model)
+
+
+@pytest.mark.parametrize("stage", ["Embedding keywords", "Switching to the new map"])
+def test_cancelling_leaves_the_project_as_it_was(project, stage):
+    def cancel(now, done=0, total=0):
+        if now == stage:
+            raise Cancelled
+
+    before = project.view()
+    with pytest.raises(Cancelled):
+        re_embed(project, MODELS[0], cancel)
+    assert project.view().sheet().equals(before.sheet())
+    assert project.settings == before.settings
+
+
+def test_work_done_on_the_old_map_meanwhile_is_kept_but_for_its_threshold(project):
+    def work(stage, done=0, total=0):
+        if stage == "Embedding keywords" and not project.history():
+            project.update(threshold=0.9, min_size=3)
+            project.edit(verbs.make_cluster, [0, 5], "Mine")
+
+    re_embed(project, MODELS[0], work)
+    settings = project.settings
+    assert (settings.model, settings.grouping.threshold, settings.grouping.min_size) == (
+        DEFAULT_MODEL,
+        None,
+        3,
+    )
+    assert sorted(project.view().keywords.query("cluster == 'Mine'").index) == [0, 5]

@@ -1,0 +1,48 @@
+import pytest
+
+import keygrove
+from tests.projects.lists import by_keyword
+
+
+@pytest.fixture
+def project(sample):
+    return keygrove.Project.open(sample.folder)
+
+
+def test_a_whole_review_can_be_accepted_in_a_loop_and_undone(project):
+    before, review = project.clusters(), project.review()
+    assert len(review) > 5
+    assert review["weight"].is_monotonic_decreasing
+    accepted = [line for line in review.itertuples() if project.accept(line.key) is not None]
+    assert len(project.history()) == len(accepted) > 5
+    ids = by_keyword(project.clusters(), "cluster_id")
+    last = next(line for line in reversed(accepted) if line.kind != "loose")
+    assert set(ids[last.keywords]) == {last.to_cluster_id}
+    assert project.accept(last.key) is None
+    while project.undo():
+        pass
+    assert project.clusters().equals(before)
+
+
+def test_a_dismissal_outlasts_reopening_and_another_threshold(project):
+    key = min(set(project.review(threshold=0.71)["key"]) & set(project.review()["key"]))
+    project.dismiss(key)
+    reopened = keygrove.Project.open(project.folder)
+    assert key not in set(reopened.review(threshold=0.71)["key"])
+    reopened.undismiss(key)
+    assert key in set(reopened.review(threshold=0.71)["key"])
+
+
+def test_a_keyword_that_the_analyst_unclustered_is_offered_no_home(project):
+    line = next(project.review().query("kind == 'homeless'").itertuples())
+    project.uncluster(line.keywords)
+    assert line.key not in set(project.review()["key"])
+
+
+def test_an_unknown_key_is_refused_and_an_empty_review_keeps_its_columns(project):
+    for verb in (project.accept, project.dismiss):
+        with pytest.raises(keygrove.InputError, match="no suggestion 'misfit:x'"):
+            verb("misfit:x")
+    empty = project.review(min_size=5000)
+    assert empty.empty
+    assert list(empty) == list(project.review())
