@@ -1,91 +1,143 @@
 """The Export page's parts. Each file is written from the view on screen, so the two agree."""
 
-from collections.abc import Callable
-from typing import BinaryIO
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import streamlit as st
 
+from dashboard.background import job_key
 from dashboard.downloads import download_button
 from dashboard.figures import figure_column, known
+from dashboard.job_panel import job_panel
+from dashboard.messages import show_problem
+from dashboard.routes import PLAN
 from dashboard.selection import selected
+from dashboard.session import address, project_state, saved_value
 from dashboard.table import Column, paged_table
+from engine import jobs
 from engine.exporting.csv_file import write_csv
-from engine.exporting.workbook import write_plan
 from engine.importing.report import counted
 from engine.importing.table import METRICS
 from engine.mapping.offline import map_html
 from engine.mapping.picture import map_png
-from engine.planning import cannibalisation, negatives
+from engine.planning.options import DISMISSALS
+from engine.progress import Progress
+from engine.projects import outputs
+from engine.projects.filters import Filter
 from engine.projects.project import Project
 from engine.projects.view import View
 
+# Streamlit gives up on a download after three minutes, and shows no progress meanwhile.
+LARGEST_AT_ONCE = 30_000  # keywords in a workbook that is written on the click
 
-def choose_scope(view: View) -> View:
-    """Everything on screen, or only what is selected in Explore."""
+
+def choose_scope(project: Project, view: View) -> View:
+    """Everything, what Explore's filter shows, or what is selected."""
     rows = selected(view).rows
+    scopes = {"everything": "Everything"}
+    if view.settings.filter.active:
+        scopes["filter"] = "The filter"
+    on_screen = list(scopes)[-1]
+    if len(rows):
+        scopes["selection"] = "The selection"
+    scope = project_state().get("export-scope")
+    scope = scope if scope in scopes else on_screen
+
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.header("Export", anchor=False)
-        if len(rows):
-            scopes = {False: "Everything", True: f"The selection ({len(rows):,})"}
-            if st.segmented_control(
+        if len(scopes) > 1:
+            st.segmented_control(
                 "What to export",
                 scopes,
-                default=False,
                 required=True,
-                format_func=lambda scope: scopes[scope],
+                format_func=lambda name: scopes[name],
+                key=saved_value("export-scope", scope),
+                on_change=lambda: project_state().update({"export-scope": st.session_state["export-scope"]}),
                 label_visibility="collapsed",
-            ):
-                view = view.restricted(rows)
+            )
+    if scope == "selection":
+        view = view.restricted(rows)
+    elif scope != on_screen:
+        view = project.view(view.settings.changed(filter=Filter()))
     facts = f"{counted(len(view.keywords), 'keyword')} and {counted(len(view.clusters), 'cluster')}"
-    st.caption(f"{facts} at a threshold of {view.threshold:.2f}, exactly as Explore shows them.")
+    agrees = ", exactly as Explore shows them" if scope == on_screen else ""
+    st.caption(f"{facts} at a threshold of {view.threshold:.2f}{agrees}.")
     return view
 
 
 def show_downloads(project: Project, view: View) -> None:
-    dismissed = project.dismissed(cannibalisation.KIND) | project.dismissed(negatives.KIND)
-    with st.grid(4):
-        _card(
-            "Workbook",
-            "Ready for a client: summary, content plan, clusters, keywords and settings.",
-            f"{view.name}.xlsx",
-            lambda stream: write_plan(view, stream, dismissed),
-            primary=True,
-        )
-        _card(
-            "Keyword table",
-            "A row for each keyword, with its cluster and every column of your files.",
-            f"{view.name}.csv",
-            lambda stream: write_csv(view.sheet(), stream),
-        )
-        _card(
-            "Live map",
-            "One page with the slider and the map. It opens offline, in any browser.",
-            f"{view.name}.html",
-            lambda stream: stream.write(map_html(project.map_data(view), view.name)),
-        )
-        _card(
-            "Picture",
-            "The map with its largest clusters named, for slides.",
-            f"{view.name}.png",
-            lambda stream: stream.write(map_png(project.map_data(view), view.name)),
-        )
+    with st.grid(5):
+        with _card("Workbook", "Ready for a client: summary, content plan, keywords and each report."):
+            _workbook_button(project, view)
+        with _card(
+            "Keyword table", "A row for each keyword, with its cluster and every column of your files."
+        ):
+            download_button(
+                "Download CSV", f"{view.name}.csv", lambda stream: write_csv(view.sheet(), stream)
+            )
+        with _card("Google Ads Editor", "Paused keywords in ad groups, with the accepted negatives."):
+            options = address(PLAN) | {"section": "ppc", "report": "file"}
+            with st.container(key="ads-options"):
+                st.page_link(PLAN.script, label="Options, and what is left out", query_params=options)
+            download_button(
+                "Download Ads file",
+                f"{view.name} ads.csv",
+                lambda stream: outputs.write(project, view, "ads", stream),
+            )
+        # Not by `outputs`, which would wait for the final layout instead of drawing the one on screen.
+        with _card("Live map", "One page with the slider and the map. It opens offline, in any browser."):
+            download_button(
+                "Download HTML",
+                f"{view.name}.html",
+                lambda stream: stream.write(map_html(project.map_data(view), view.name)),
+            )
+        with _card("Picture", "The map with its largest clusters named, for slides."):
+            download_button(
+                "Download PNG",
+                f"{view.name}.png",
+                lambda stream: stream.write(map_png(project.map_data(view), view.name)),
+            )
 
 
 def show_preview(view: View) -> None:
     columns = [Column("keyword", "Keyword"), Column("cluster", "Cluster")]
     columns += map(figure_column, known(view.keywords, METRICS)[:5])
-    height = "max(300px, 100vh - 380px)"
+    height = "max(300px, 100vh - 400px)"
     paged_table(view.keywords, columns, key="export-table", title="Keywords", stamp=view.stamp, height=height)
 
 
-def _card(
-    title: str, about: str, file_name: str, write: Callable[[BinaryIO], object], primary: bool = False
-) -> None:
+@contextmanager
+def _card(title: str, about: str) -> Iterator[None]:
     with st.container(border=True, height="stretch", gap="xsmall"):
         st.markdown(f"**{title}**")
         st.caption(about)
         st.space("stretch")
-        label = f"Download {file_name.rpartition('.')[2].upper()}"
+        yield
+
+
+def _workbook_button(project: Project, view: View) -> None:
+    label, name = "Download XLSX", f"{view.name}.xlsx"
+    if len(view.keywords) <= LARGEST_AT_ONCE:
         download_button(
-            label, file_name, write, key=f"download-{title}", kind="primary" if primary else "secondary"
+            label, name, lambda stream: outputs.write(project, view, "xlsx", stream), kind="primary"
+        )
+        return
+    key, contents = job_key("workbook"), (view.stamp, project.dismissed(DISMISSALS))
+
+    def prepare(progress: Progress) -> tuple[object, bytes]:
+        stream = io.BytesIO()
+        outputs.write(project, view, "xlsx", stream, progress)
+        return contents, stream.getvalue()
+
+    job = jobs.find(key)
+    if job and job.running:
+        job_panel(job, "workbook", compact=True)
+    elif job and job.result and job.result[0] == contents:
+        download_button(label, name, lambda stream: stream.write(job.result[1]), kind="primary")
+    else:
+        if job and job.error:
+            show_problem(job.error)
+        st.button(
+            "Prepare XLSX", type="primary", on_click=jobs.start, args=(key, "Writing the workbook", prepare)
         )

@@ -1,5 +1,6 @@
 """What the latest period changed."""
 
+import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
@@ -7,6 +8,7 @@ from dashboard.literal import literal
 from dashboard.plan_navigation import choose_report, report_bar, show_missing
 from dashboard.plan_state import Planning
 from dashboard.plan_tables import report_table
+from dashboard.table import Column
 from engine.importing.report import counted
 from engine.planning.changes import changes
 from engine.projects.listing import COMPARED
@@ -18,8 +20,9 @@ def show_changes(planning: Planning, toolbar: DeltaGenerator) -> None:
     if since is None:
         show_missing(
             "Changes need a second period",
-            "Add next month's export as a new period. Your clusters and edits carry over, and this page "
-            "then lists new keywords, new clusters and what rose or fell.",
+            "Add next month's export. Your clusters and edits carry over, and this page then lists "
+            "new keywords, new clusters and what rose or fell.",
+            add_as="A new period",
         )
         return
     toolbar.caption(
@@ -38,10 +41,13 @@ def show_changes(planning: Planning, toolbar: DeltaGenerator) -> None:
             f"The latest period lacks {counted(since.absent, 'earlier keyword')}." if since.absent else ""
         )
         st.caption(f"{'A fall in position is a gain.' if 'position_change' in clusters else ''} {absent}")
-    changed = [each for name in COMPARED for each in (name, f"{name}_change")]
-    table, names, title = {
+    changed: list[str | Column] = []
+    for name in COMPARED:
+        changed += [name, Column(f"{name}_change", "Change", "rank" if name == "position" else "change", 96)]
+    tables: dict[str, tuple[pd.DataFrame, list[str | Column], str]] = {
         "changed": (clusters, ["cluster", "keywords", "new_keywords", *changed], "Largest change first"),
         "new-clusters": (new, ["cluster", "keywords", *COMPARED], "Clusters that the last period lacked"),
         "new-keywords": (since.new_keywords, ["keyword", "cluster", *COMPARED], "Heaviest first"),
-    }[report]
+    }
+    table, names, title = tables[report]
     report_table(planning, table, names, key="changes-table", title=title, listing=report, empty="None.")

@@ -6,7 +6,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from dashboard.literal import literal
 from dashboard.plan_filter import filter_pages
-from dashboard.plan_navigation import show_missing
+from dashboard.plan_navigation import show_notice
 from dashboard.plan_page_card import chosen_page, page_choosing, show_page_card
 from dashboard.plan_state import Planning
 from dashboard.plan_tables import report_table
@@ -18,7 +18,7 @@ from dashboard.session import go_to, project_state
 from dashboard.table import Column
 from engine.importing.report import counted
 from engine.planning.content import ContentPlan
-from engine.planning.measures import marked_intent
+from engine.planning.measures import as_shown
 
 _TABLE_HEIGHT = f"max(240px, 100vh - {HEIGHT + 192}px)"
 _CARD_FIELDS = 90  # pixels: two rows of inputs
@@ -47,7 +47,7 @@ def show_content_plan(planning: Planning, toolbar: DeltaGenerator) -> None:
         lone_weight_input(planning, "Lone pages from")
     if plan.pages.empty:
         advice = "Lower the Pages threshold, set Lone pages to 0, or loosen the filter in Explore."
-        show_missing("No keywords make a page yet", advice)
+        show_notice("No keywords make a page yet", advice)
         return
 
     left, right = st.columns([3, 2])
@@ -68,7 +68,7 @@ def show_content_plan(planning: Planning, toolbar: DeltaGenerator) -> None:
             show_page_card(planning, plan, chosen_page(plan, pages), f"{HEIGHT - _CARD_FIELDS}px")
     report_table(
         planning,
-        _readable(plan, pages),
+        _readable(plan, as_shown(view, pages)),
         _COLUMNS,
         key="pages-table",
         title="Pages, best opportunity first" if topic is None else f"Pages in “{topic}”",
@@ -81,7 +81,7 @@ def show_content_plan(planning: Planning, toolbar: DeltaGenerator) -> None:
 
 
 def _readable(plan: ContentPlan, pages: pd.DataFrame) -> pd.DataFrame:
-    pages = pages.assign(intent=marked_intent(pages), pillar=pages["pillar"].map({True: "Pillar"}))
+    pages = pages.assign(pillar=pages["pillar"].map({True: "Pillar"}))
     if "room" in pages:
         pages["room"] *= 100
     return pages.drop(columns="action") if plan.review.missing else pages

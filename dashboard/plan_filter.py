@@ -28,21 +28,15 @@ def filter_pages(view: View, plan: ContentPlan) -> pd.DataFrame:
     names = [name for name in (*measures(plan), "keywords", "status") if name in pages and name != "topic"]
     if view.settings.weight == "keywords":
         names = [name for name in names if name != "weight"]
-    parts = ("", "-low", "-high")
-    active = sum(
-        any(st.session_state.get(_kept(name + part)["key"]) not in (None, []) for part in parts)
-        for name in names
-    )
-    label = f"Filter ({active})" if active else "Filter"
-    with st.popover(label, icon=":material/filter_list:", key="plan-filter"), st.container(width=620):
-        with st.grid(3):
-            for name in sorted(names, key=lambda name: not pd.api.types.is_numeric_dtype(pages[name])):
-                passed &= _control(pages[name], heading(name, view.weight_label))
-        st.button("Clear the filter", type="tertiary", on_click=clear_filter, disabled=not active)
+    with st.popover("Filter", icon=":material/filter_list:", key="plan-filter"), st.grid(3, width=620):
+        for name in sorted(names, key=lambda name: not pd.api.types.is_numeric_dtype(pages[name])):
+            passed &= _control(pages[name], heading(name, view.weight_label))
+    if not passed.all():
+        st.button("Show all", icon=":material/close:", type="tertiary", on_click=_clear)
     return pages[passed]
 
 
-def clear_filter() -> None:
+def _clear() -> None:
     project_state()["filters-cleared"] = project_state().get("filters-cleared", 0) + 1
 
 

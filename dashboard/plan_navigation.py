@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sized
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from dashboard.adding import open_adding
 from dashboard.literal import literal
 from dashboard.session import project_state, saved_value
 from engine.importing.report import counted
@@ -55,11 +56,18 @@ def report_bar() -> DeltaGenerator:
     return st.container(key="plan-bar", horizontal=True, wrap=False, vertical_alignment="center")
 
 
-def show_missing(title: str, export: str) -> None:
+def show_notice(title: str, advice: str) -> DeltaGenerator:
+    notice = st.container(key="plan-missing", border=True)
+    notice.subheader(title, anchor=False)
+    notice.markdown(literal(advice))
+    return notice
+
+
+def show_missing(title: str, export: str, add_as: str = "More of the current period") -> None:
     """In place of a report that the loaded files cannot support."""
-    with st.container(key="plan-missing", border=True):
-        st.subheader(title, anchor=False)
-        st.markdown(literal(export))
+    with show_notice(title, export), st.container(horizontal=True, vertical_alignment="center"):
+        st.button("Add a file", type="primary", icon=":material/add:", on_click=open_adding)
+        st.caption(f"When asked what it is, choose “{add_as}”.")
 
 
 def _current(level: str, choices: Collection[str], default: str) -> str:

@@ -6,14 +6,17 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from dashboard.adding import open_adding
+from dashboard.background import setting, wanted_settings
 from dashboard.literal import literal
 from dashboard.plan_navigation import choose_report, report_bar, show_missing
 from dashboard.plan_page_card import chosen_page, page_choosing, show_page_card
 from dashboard.plan_state import Planning, bring_back, change_options, dismiss, option
 from dashboard.plan_tables import REPORT_HEIGHT, choosing, report_table
-from dashboard.session import saved_value
+from dashboard.session import current_project, saved_value
 from dashboard.table import Column
 from engine.planning.content import ContentPlan
+from engine.planning.measures import as_shown
 from engine.planning.site_review import ACTIONS, EXPORTS, IN_SIGHT, SiteReview
 from engine.planning.sites import Sites, host
 
@@ -40,6 +43,7 @@ def show_site_review(planning: Planning, toolbar: DeltaGenerator) -> None:
             width=270,
             **option("impression_floor", int(planning.options.impression_floor)),
         )
+        _weight_choice()
     report = choose_report(
         {
             "actions": ("Actions", None if review.missing else plan.pages),
@@ -76,11 +80,25 @@ def _own_site(sites: Sites) -> None:
         st.caption("A guess. If it is a competitor, type your own domain.", width=170)
 
 
+def _weight_choice() -> None:
+    """Search Console has no volumes and a competitor's file no impressions, so neither suits every report."""
+    if {"volume", "impressions"} <= set(available := current_project().weights_available):
+        st.selectbox(
+            "Weight by",
+            available,
+            format_func=str.capitalize,
+            filter_mode=None,
+            width=230,
+            **setting("weight", wanted_settings().weight),
+        )
+
+
 def _actions(planning: Planning, plan: ContentPlan) -> None:
     pages = plan.pages
     with report_bar():
         if plan.review.missing:
             st.markdown(f":orange[:material/info:] {literal(plan.review.missing)}")
+            st.button("Add a file", on_click=open_adding)
         else:
             wanted = st.pills(
                 "Action",
@@ -96,7 +114,7 @@ def _actions(planning: Planning, plan: ContentPlan) -> None:
     with left:
         report_table(
             planning,
-            _with_paths(pages, plan.review.sites),
+            _with_paths(as_shown(planning.view, pages), plan.review.sites),
             ["page", "action", "opportunity", "weight", "position", "url", "status"],
             key="actions-table",
             title="Pages, best opportunity first",
@@ -180,7 +198,7 @@ def _gaps(planning: Planning, plan: ContentPlan) -> None:
         )
     report_table(
         planning,
-        gaps.join(plan.pages.reindex(columns=["topic", "difficulty"])),
+        as_shown(planning.view, plan.pages.loc[gaps.index]).join(gaps.filter(like="competitor")),
         [
             "page",
             "topic",

@@ -2,9 +2,8 @@
 
 import streamlit as st
 
-from dashboard.background import change_settings, wanted_settings
+from dashboard.background import setting, wanted_settings
 from dashboard.plan_state import Planning, option
-from dashboard.session import saved_value
 from engine.clustering.hierarchy import LOWEST
 from engine.planning.options import TOPIC_RANGE
 from engine.planning.pages import median_cluster
@@ -18,11 +17,10 @@ def page_slider(label: str) -> None:
         LOWEST,
         1.0,
         step=0.01,
-        key=saved_value("plan-threshold", max(settings.threshold, LOWEST)),
-        on_change=lambda: change_settings(threshold=st.session_state["plan-threshold"]),
         disabled=settings.grouping.method == "serp",
         help="How alike the keywords of a cluster are. This is Explore's slider.",
         width=245,
+        **setting("threshold", max(settings.threshold, LOWEST)),
     )
 
 

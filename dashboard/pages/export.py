@@ -4,8 +4,8 @@ from dashboard.background import current_view
 from dashboard.exports import choose_scope, show_downloads, show_preview
 from dashboard.session import current_project
 
-view = current_view()
+project, view = current_project(), current_view()
 with st.container(key="page"):
-    view = choose_scope(view)
-    show_downloads(current_project(), view)
+    view = choose_scope(project, view)
+    show_downloads(project, view)
     show_preview(view)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Set
 
-import numpy as np
 import pandas as pd
 
 from engine.exporting.ads_editor import ads_editor, feasible
@@ -12,7 +11,7 @@ from engine.exporting.summary import settings_sheet, summary_sheet
 from engine.planning.changes import Changes, changes
 from engine.planning.content import ContentPlan, content_plan
 from engine.planning.groups import has
-from engine.planning.measures import heading, marked_intent
+from engine.planning.measures import as_shown, heading
 from engine.planning.negatives import Negatives, negatives
 from engine.planning.options import PlanOptions
 from engine.planning.ppc import Spend, spend
@@ -101,9 +100,7 @@ def _report(view: View, name: str, table: pd.DataFrame, note: str | None = None)
 
 
 def _content_sheet(view: View, plan: ContentPlan) -> Sheet:
-    pages = plan.pages.assign(intent=marked_intent(plan.pages))
-    unknown = view.clusters.index[view.clusters[view.settings.weight].isna()]
-    pages.loc[pages["cluster_id"].isin(unknown), ["weight", "opportunity"]] = np.nan
+    pages = as_shown(view, plan.pages)
     # A page is named for its primary keyword until someone renames it.
     same = ["primary_keyword"] if pages["page"].equals(pages["primary_keyword"]) else []
     shown = [name for name in _PLAN if name in pages and name not in same]

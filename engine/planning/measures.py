@@ -39,6 +39,14 @@ def marked_intent(table: pd.DataFrame) -> pd.Series:
     return table["intent"].mask(table["intent_inferred"], table["intent"] + " (inferred)")
 
 
+def as_shown(view: View, pages: pd.DataFrame) -> pd.DataFrame:
+    """Pages for a reader: an inferred intent is marked, and an unknown weight is blank and not 0."""
+    pages = pages.assign(intent=marked_intent(pages))
+    unknown = view.clusters.index[view.clusters[view.settings.weight].isna()]
+    pages.loc[pages["cluster_id"].isin(unknown), ["weight", "opportunity"]] = np.nan
+    return pages
+
+
 def measures(plan: ContentPlan) -> tuple[str, ...]:
     """Those of MEASURES that the loaded files support."""
     known = (name for name in MEASURES if name in plan.pages and plan.pages[name].notna().any())

@@ -1,0 +1,236 @@
+"""The three jobs, from an invented export to the file that is handed over."""
+
+import csv
+import io
+import re
+
+import pytest
+from playwright.sync_api import expect
+from python_calamine import CalamineWorkbook
+
+from tests.browser.analyst import cells, expect_total, first_column
+from tests.browser.test_literal_text import AWKWARD, as_csv
+from tests.planning import exports
+
+pytestmark = pytest.mark.browser
+
+
+def plan_of(analyst, *files):
+    analyst.drop(*((f"export {number}.csv", data) for number, data in enumerate(files, 1)))
+    expect(analyst.map).to_be_visible()
+    analyst.open("Plan")
+    return analyst.page
+
+
+def part(page, key):
+    return page.locator(f".st-key-{key}")
+
+
+def open_section(page, title):
+    part(page, "plan-section").get_by_text(title).click()
+
+
+def row(table, first_cell):
+    named = table.page.locator("td:first-child").get_by_text(first_cell, exact=True)
+    return table.locator("tbody tr").filter(has=named)
+
+
+def record(table, first_cell):
+    found = row(table, first_cell)
+    expect(found).to_be_visible()
+    return dict(
+        zip(table.locator("th").all_text_contents(), found.locator("td").all_text_contents(), strict=True)
+    )
+
+
+def enter(page, label, text):
+    field = page.locator("input").and_(page.get_by_label(label, exact=True))
+    field.fill(text)
+    field.press("Enter")
+
+
+def tile(page, text):
+    return part(page, "plan-treemap").locator(".slice").filter(has_text=text).last
+
+
+def lettered(text):
+    """A tile's label is wrapped, and a line break has no space."""
+    return re.compile(r"\s*".join(map(re.escape, text.split())), re.IGNORECASE)
+
+
+def sheet(path, name):
+    return CalamineWorkbook.from_filelike(io.BytesIO(path.read_bytes())).get_sheet_by_name(name).to_python()
+
+
+def csv_rows(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_an_ahrefs_export_becomes_a_content_plan(analyst):
+    page = plan_of(analyst, exports.ahrefs())
+    pages = part(page, "pages-table")
+    expect(part(page, "plan-filters")).to_contain_text("Opportunity = volume × (1 − difficulty ÷ 100).")
+    insurance = record(pages, "cheap car insurance")  # 5,000 and 2,000 searches at difficulty 90
+    assert (insurance["Volume"], insurance["Opportunity"]) == ("7,000", "700")
+    assert (insurance["Traffic potential"], insurance["Intent"]) == ("9,000", "Transactional")
+
+    enter(page, "Lone pages from", "20")
+    expect(row(pages, "violin rosin")).to_be_visible()
+    enter(page, "Lone pages from", "4500")
+    expect(row(pages, "violin rosin")).to_have_count(0)
+    hedgehog = record(pages, "hedgehog house")
+    assert (hedgehog["Opportunity"], hedgehog["Intent"]) == ("4,140", "Informational (inferred)")
+
+    row(pages, "hedgehog house").click()
+    expect(part(page, "page-keywords")).to_contain_text("Keywords for “hedgehog house”")
+    enter(page, "Target URL", "/hedgehogs")
+    expect(row(pages, "hedgehog house")).to_contain_text("/hedgehogs")
+    analyst.choose("Status", "In progress")
+    expect(row(pages, "hedgehog house")).to_contain_text("In progress")
+
+    tile(page, "insurance").click()
+    expect(first_column(pages)).to_have_text(["cheap car insurance"])
+    tile(page, "★ pillar").click()
+    expect(tile(page, "cheapest car insurance")).to_be_visible()
+    tile(page, "‹").click(position={"x": 20, "y": 12})
+    tile(page, "‹ All topics").click(position={"x": 20, "y": 12})
+    expect(pages).to_contain_text("Pages, best opportunity first")
+
+    part(page, "plan-filter").get_by_role("button").first.click()
+    enter(page, "Difficulty", "85")
+    expect(first_column(pages)).to_have_text(["cheap car insurance"])
+    page.keyboard.press("Escape")
+    analyst.click("Export 1 page")
+    assert [each["keyword"] for each in analyst.download_rows()] == [
+        "cheap car insurance",
+        "cheapest car insurance",
+    ]
+    page.get_by_text("Everything").click()
+    expect_total(part(page, "export-table"), len(exports.KEYWORDS))
+    planned = next(
+        each
+        for each in sheet(analyst.download("Download XLSX"), "Content plan")
+        if each[0] == "hedgehog house"
+    )
+    assert {"/hedgehogs", "In progress", 4140} <= set(planned)
+
+    analyst.open("Plan")
+    open_section(page, "Site review")
+    expect(part(page, "plan-missing")).to_contain_text("Add an export from Search Console")
+
+
+def test_search_console_and_a_competitor_become_a_site_review(analyst):
+    page = plan_of(analyst, exports.search_console(), exports.competitor())
+    expect(page.get_by_role("combobox", name="Our site")).to_have_value("fernway.example")
+    barrels = record(part(page, "actions-table"), "rain barrel")
+    assert (barrels["Action"], barrels["Ranking URL"]) == ("merge", "/rain-barrels")
+
+    analyst.click("Near misses")
+    misses = first_column(part(page, "near-misses-table"))
+    expect(misses).to_have_text(["rain barrel", "gutter cleaning near me", "rain barrels"])
+    enter(page, "Impression floor", "600")
+    expect(misses).to_have_text(["rain barrel", "gutter cleaning near me"])
+
+    analyst.click("Cannibalisation")
+    rivals = part(page, "cannibalisation-table")
+    expect(first_column(rivals)).to_have_text(["rain barrel"])
+    assert cells(rivals)[0][-6:] == ["/rain-barrels", "60", "6.00", "/blog/rain-barrel-guide", "40", "9.00"]
+    row(rivals, "rain barrel").click()
+    analyst.click("Dismiss")
+    expect_total(rivals, 0)
+    page.reload()
+    page.get_by_text("Show the 1 dismissed").click()
+    row(rivals, "rain barrel").click()
+    analyst.click("Bring back")
+    expect(rivals).to_contain_text("Queries that our pages compete for")
+    expect_total(rivals, 1)
+
+    analyst.click("Competitor gaps")
+    gaps = part(page, "gaps-table")
+    assert record(gaps, "sourdough starter")["Best competitor URL"] == "https://rival.example/starter"
+    analyst.choose("Our site", "rival.example")
+    expect(gaps).to_contain_text("https://www.fernway.example/blog/install")
+
+
+def test_a_search_terms_report_becomes_an_ads_editor_file(analyst):
+    page = plan_of(analyst, exports.search_terms())
+    expect(part(page, "plan-toolbar")).to_contain_text("Cost 540.00")
+    analyst.click("Spend by term")
+    free = record(part(page, "spend-term-table"), "free")  # 50 + 30 + 5 spent, for half a conversion
+    assert (free["Cost"], free["CPA"]) == ("85.00", "170.00")
+
+    analyst.click("Negatives")
+    negatives = part(page, "negatives-table")
+    row(negatives, "jobs").click()
+    analyst.click("Accept")
+    expect(row(negatives, "jobs")).to_contain_text("Accepted")
+    row(negatives, "wicker picnic hamper").click()
+    expect(part(page, "wasted-table")).to_contain_text("wicker picnic hamper")
+    analyst.click("Dismiss")
+    expect(row(negatives, "wicker picnic hamper")).to_have_count(0)
+    analyst.click("Bring back 1 dismissed")
+    expect(row(negatives, "wicker picnic hamper")).to_be_visible()
+    enter(page, "Your own negative", "free")
+    row(negatives, "free").click()
+    expect(first_column(part(page, "blocked-table"))).to_have_text(["rain barrel free delivery"])
+    analyst.click("Withdraw")
+    expect(row(negatives, "free")).to_have_count(0)
+
+    analyst.click("Ads Editor file")
+    page.get_by_text("The account's own").click()
+    expect(part(page, "ads-table")).to_contain_text("Baking")
+    part(page, "plan-match_types").get_by_text("Exact").click()
+    expect(part(page, "ads-table")).to_contain_text("Exact")
+    rows = [tuple(each.values()) for each in csv_rows(analyst.download("Download for Ads Editor"))]
+    assert {
+        ("Water", "Extras", "rain barrel stand", "Exact", "Paused"),
+        ("Water", "Extras", "rain barrel stand", "Phrase", "Paused"),
+        ("Baking", "Baskets", "jobs", "Negative Phrase", ""),
+    } <= set(rows)
+    reasons = {each["keyword"]: each["reason"] for each in csv_rows(analyst.download("left-out list"))}
+    assert reasons["rain barrel"] == "Already a keyword in the account"
+    assert reasons["bakery jobs"] == "Blocked by the negative “jobs”"
+    assert not reasons.keys() & {keyword for _, _, keyword, _, _ in rows}
+
+    analyst.open("Export")
+    assert [tuple(each.values()) for each in csv_rows(analyst.download("Download Ads file"))] == rows
+
+
+def test_a_second_period_shows_what_changed(analyst):
+    page = plan_of(analyst, exports.search_console())
+    open_section(page, "Changes")
+    expect(part(page, "plan-missing")).to_contain_text("Changes need a second period")
+    part(page, "plan-missing").get_by_role("button", name="Add a file").click()
+    analyst.drop(("april.csv", exports.search_console_next_month()))
+    analyst.click("Add to the project")
+
+    changed = part(page, "changes-table")
+    # "rain barrels" went from 30 clicks in 520 impressions to 60 in 700.
+    expect(row(changed, "rain barrel").locator("td.change")).to_have_text(["+30", "+180"])
+    analyst.click("New clusters")
+    expect(first_column(changed)).to_have_text(["compost bin"])
+    analyst.click("New keywords")
+    expect(first_column(changed)).to_have_text(["compost bin", "compost bins"])
+
+
+def test_markup_stays_text_in_the_treemap_and_the_plan(analyst):
+    keywords = [*AWKWARD, "<b>%{label}</b>", '<a href="b">a</a>']
+    page = plan_of(analyst, as_csv(keywords))
+    enter(page, "Lone pages from", "0")
+    pages, treemap = part(page, "pages-table"), part(page, "plan-treemap")
+    expect_total(pages, len(keywords))
+    assert sorted(first_column(pages).all_text_contents()) == sorted(keywords)
+
+    page.get_by_role("slider", name="Topics").press("End")  # each page is then a topic, under its own name
+    expect(tile(page, "1 page")).to_be_visible()
+    expect(treemap.locator(".slice")).to_have_count(len(keywords) + 1)
+    for keyword in keywords:
+        tile(page, lettered(keyword)).hover()
+        expect(treemap.locator(".hovertext")).to_contain_text(keyword, ignore_case=True)
+    assert treemap.locator("a, img").count() == 0
+
+    tile(page, lettered(keywords[0])).click()
+    expect(tile(page, "‹ All topics")).to_contain_text(keywords[0], ignore_case=True)
+    expect(part(page, "page-keywords").get_by_role("heading")).to_have_text(f"Keywords for “{keywords[0]}”")
+    assert page.locator("img[src=x], img[src=b]").count() == 0
