@@ -109,6 +109,23 @@ def test_a_rank_tracker_gives_the_latest_position():
     assert rows(file.table.keywords, "keyword", "position") == [("oak", 4)]
 
 
+@pytest.mark.parametrize(
+    "dates", [("6/1/2025", "6/2/2025"), ("01.06.2025", "02.06.2025"), ("1-Jun", "2-Jun")]
+)
+def test_a_rank_tracker_gives_the_latest_position_after_a_spreadsheet_respells_its_dates(dates):
+    file = read(f"Keyword,URL,Search vol.,{dates[0]},Dynamics,{dates[1]},Dynamics\noak,{A},9,5,0,4,1\n")
+    assert rows(file.table.keywords, "keyword", "position") == [("oak", 4)]
+
+
+@pytest.mark.parametrize("title", ["Shelf research\n\n", "Client,Oak Ltd\nExported,2025-06-02\n\n"])
+def test_a_title_above_trends_blocks_is_not_a_keyword(title):
+    file = read(
+        f'{title}Category: All categories\n"shelf: (1/1/25 - 3/1/25, Worldwide)"\n\n'
+        "TOP\noak shelf,100\n\nRISING\nelm shelf,Breakout\n"
+    )
+    assert rows(file.table.keywords, "keyword", "volume") == [("oak shelf", None), ("elm shelf", None)]
+
+
 def test_translated_trends_blocks_are_not_keywords():
     file = read(
         "Kategorie: Alle\nregal: (2025)\n\nBELIEBTESTE\nregal eiche,100\n\nZUNEHMEND\nregal ulme,Ausreißer\n"
