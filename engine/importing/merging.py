@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.importing.groups import Groups
-from engine.importing.table import ADS, OWN_COLUMNS, SERPS, SUMMED, KeywordTable, shaped
+from engine.importing.table import ADS, COMPETITORS, OWN_COLUMNS, SERPS, SUMMED, KeywordTable, shaped
 from engine.importing.vocabulary import rate_parts
 
 
@@ -41,6 +41,10 @@ def combine_keywords(rows: pd.DataFrame, groups: Groups, pages: Groups | None = 
         keywords["variant_group"] = groups.first(
             rows["variant_group"], groups.leaders(rows["volume"].to_numpy())
         )
+    if "competitor_position" in rows:  # the best placed competitor's figures, all from one row
+        best = groups.leaders(-rows["competitor_position"].to_numpy())
+        for name in rows.columns.intersection(list(COMPETITORS.values())):
+            keywords[name] = groups.first(rows[name], best)
     _recompute_rates(keywords, rows, groups)
     return keywords
 

@@ -27,12 +27,18 @@ SUMMED = ("traffic", "clicks", "impressions", "cost", "conversions", "conversion
 SOURCE_SEPARATOR = "; "
 OWN_COLUMNS = ("key", "keyword", *METRICS, *TEXTS, "sources", "variant_group")
 
+# A project's names for a competitor's figures, and for the part of a figure that came from Ads reports.
+COMPETITORS = {name: f"competitor_{name}" for name in ("position", "url", "traffic")}
+PAID = {name: f"paid_{name}" for name in ("clicks", "impressions")}
+
 # Names that projects, plans and exports give to columns of their own.
 RESERVED = frozenset(
     (
         *OWN_COLUMNS,
         *("row", "cluster", "cluster_id", "weight", "share", "volume_share", "brand", "question"),
         *("presence", "period", "unclustered_because", "similarity", "match", "excluded"),
+        *COMPETITORS.values(),
+        *PAID.values(),
         *(f"previous_{metric}" for metric in METRICS),
     )
 )

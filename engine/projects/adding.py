@@ -46,12 +46,13 @@ def arrival(state: State, known: pd.Series, files: Sequence[KeywordFile], new_pe
     """None when the project has every one of these files already."""
     if not files:
         raise InputError("No files were given.")
-    if {file.digest for file in files} <= {file.digest for file in state.files}:
+    # Last month's file, given again beside this month's, must not add its clicks to the new period.
+    unseen = dict.fromkeys({file.digest for file in files} - {file.digest for file in state.files}, True)
+    files = [file for file in files if unseen.pop(file.digest, False)]
+    if not files:
         return None
-    period = max((file.period for file in state.files), default=0) + new_period
-    in_period = {file.digest for file in state.files if file.period == period}
-    distinct = {file.digest: file for file in reversed(files) if file.digest not in in_period}
-    files = [file for file in files if distinct.pop(file.digest, None)]
+    new_period = new_period and not all(map(_only_results, files))
+    period = max(max((file.period for file in state.files), default=0) + new_period, 1)
 
     keywords = pd.concat([file.table.keywords[["key", "keyword"]] for file in files]).drop_duplicates("key")
     # Rows follow the keys, not the file, so that the order of a file's rows cannot change a result.
@@ -61,6 +62,11 @@ def arrival(state: State, known: pd.Series, files: Sequence[KeywordFile], new_pe
     revision = digest(state.revision, "\n".join(keys)) if keys else state.revision
     after = replace(state, count=state.count + len(keys), revision=revision, files=state.files + stored)
     return Arrival(after, stored, keys, keywords["keyword"].tolist())
+
+
+def _only_results(file: KeywordFile) -> bool:
+    """Search results for some keywords say nothing of a month, nor that the other keywords have gone."""
+    return len(file.table.serps) > 0 and bool(file.table.keywords["volume"].isna().all())
 
 
 def joining(groups: np.ndarray, corrections: Corrections, features: Features) -> list[Step]:

@@ -50,6 +50,8 @@ def passing(keywords: pd.DataFrame, sources: Mapping[str, np.ndarray], wanted: F
             passed &= keywords[column].to_numpy() == choice
     if wanted.presence and "presence" in keywords:
         passed &= keywords["presence"].isin(wanted.presence).to_numpy()
+    elif wanted.presence:  # in the first period, every keyword is new
+        passed &= "new" in wanted.presence
     return passed
 
 

@@ -1,7 +1,7 @@
 """Every keyword's figures, by row, from all of a project's files. Periods never sum."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from itertools import groupby
 
@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from engine.importing.merging import merge
-from engine.importing.table import METRICS, TEXTS, KeywordTable
+from engine.importing.table import METRICS, PAID, TEXTS, KeywordTable
+from engine.projects.competitors import as_competitors, competitors
 from engine.projects.settings import WEIGHTS
 from engine.projects.store import StoredFile
 from engine.projects.terms import questions
@@ -17,10 +18,13 @@ from engine.projects.terms import questions
 COMPARED = ("volume", "clicks", "impressions", "position")
 
 # What happened in a period. A keyword absent from it has none of these; it keeps all its other figures.
-_RESULTS = ("clicks", "impressions", "cost", "conversions", "conversion_value", "traffic", "position", "url")
+_RESULTS = (
+    *("clicks", "impressions", "cost", "conversions", "conversion_value", "traffic", "position", "url"),
+    *PAID.values(),
+)
 
 # The importer keeps most of our column names free; a file's column named like one of these makes way here.
-_ADDED = ("target_url", "cluster_status", "cluster_note")
+_ADDED = ("target_url", "cluster_status", "cluster_note", "topic", "inferred_intent")
 
 
 @dataclass(frozen=True)
@@ -44,11 +48,19 @@ def weights_in(keywords: pd.DataFrame) -> tuple[str, ...]:
 
 
 def build_listing(
-    keys: Sequence[str], texts: list[str], files: Sequence[tuple[StoredFile, KeywordTable]]
+    keys: Sequence[str],
+    texts: list[str],
+    files: Sequence[tuple[StoredFile, KeywordTable]],
+    own_site: str | None = None,
 ) -> Listing:
     index = pd.Index(keys, dtype="str")
+    theirs = competitors([table for _, table in files], own_site)
+    files = [
+        (file, as_competitors(table) if rival else table)
+        for (file, table), rival in zip(files, theirs, strict=True)
+    ]
     grouped = [list(group) for _, group in groupby(files, lambda file: file[0].period)]
-    periods = [merge([table for _, table in group]) for group in grouped]
+    periods = [_merged([table for _, table in group]) for group in grouped]
     frames = [_by_row(period.keywords, index).set_index("row") for period in periods]
     rows = pd.RangeIndex(len(index), name="row")
 
@@ -73,6 +85,17 @@ def build_listing(
         sources=sources,
         periods=tuple(_period_name(group[0][0]) for group in grouped),
     )
+
+
+def _merged(tables: Sequence[KeywordTable]) -> KeywordTable:
+    """Paid and organic clicks add up, as any rows' do, so the paid part is also given on its own."""
+    period = merge(tables)
+    organic = [table.keywords for table in tables if not len(table.ads)]
+    mixed = [name for name in PAID if len(period.ads) and any(_has(frame, name) for frame in organic)]
+    if not mixed:
+        return period
+    paid = period.ads.groupby("key")[mixed].sum(min_count=1).reindex(period.keywords["key"])
+    return replace(period, keywords=period.keywords.assign(**{PAID[n]: paid[n].to_numpy() for n in mixed}))
 
 
 def _by_row(frame: pd.DataFrame, index: pd.Index) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec
 
@@ -16,9 +17,11 @@ from engine.mapping.data import MapData
 from engine.progress import Progress, silent
 from engine.projects.adding import Added, arrival, joining
 from engine.projects.files import load_table, save_file
+from engine.projects.filters import passing
 from engine.projects.layouts import Layouts
-from engine.projects.listing import build_listing
+from engine.projects.listing import Listing, build_listing
 from engine.projects.locks import waiting_for
+from engine.projects.memo import Memo
 from engine.projects.search import search
 from engine.projects.settings import Settings
 from engine.projects.stages import Stages, digest
@@ -36,6 +39,8 @@ class Project:
         self.store = Store(self.folder)
         self._stages = Stages(self.store)
         self._layouts = Layouts(self.store, self._stages)
+        self._own_listings: Memo[Listing] = Memo(1)
+        self._own_views: Memo[View] = Memo(3)
 
     @classmethod
     def open(cls, folder: Path) -> "Project":
@@ -91,8 +96,12 @@ class Project:
         return _settings(self.store.state())
 
     @property
+    def listing(self) -> Listing:
+        return self._stages.listing(self.store.state())
+
+    @property
     def weights_available(self) -> tuple[str, ...]:
-        return self._stages.listing(self.store.state()).weights_available
+        return self.listing.weights_available
 
     def check(self) -> None:
         """Read all that is stored, and refuse a project that is not whole."""
@@ -135,7 +144,10 @@ class Project:
         """Any embedding and neighbour search that it needs goes to the Ray cluster at `ray`."""
         state = self.store.state()
         with _saving(self.folder):
-            return self._stages.view(state, settings or _settings(state), progress, ray)
+            view = self._stages.view(state, settings or _settings(state), progress, ray)
+        if view.settings.plan.get("own_site") and len(view.rankings):
+            return self._own_views.get(view.stamp, lambda: self._for_own_site(view))
+        return view
 
     def search(self, query: str, limit: int = 200) -> pd.DataFrame:
         view = self.view()
@@ -150,7 +162,7 @@ class Project:
     def edit_at(self, settings: Settings | None, verb: Callable[[View], Edit]) -> Edit:
         self.view(settings)  # any slow stage runs before the lock is taken
         # Under the lock the view holds every other tab's edits, so this one cannot undo them unseen.
-        with _saving(self.folder), waiting_for(self.folder / "edit.lock"):
+        with self._turn("edit.lock"):
             edit = verb(self.view(settings))
             with self.store.writing() as writer:
                 writer.edit(edit.summary, edit.steps)
@@ -189,7 +201,7 @@ class Project:
     ) -> Added:
         """Everything slow happens first, and one transaction then makes it part of the project."""
         stages = self._stages
-        with _saving(self.folder), waiting_for(self.folder / "add.lock", progress):
+        with self._turn("add.lock", progress):
             state = self.store.state()
             known = stages.listing(state).keywords["key"]
             new = arrival(state, known, files, new_period)
@@ -207,7 +219,7 @@ class Project:
             stages.groups(new.state, settings, progress)
             self._layouts.get(state, settings)  # stored, so that the old points stay where they are
 
-            with waiting_for(self.folder / "edit.lock", progress):
+            with self._turn("edit.lock", progress):
                 # Afresh, for the analyst may have edited or tuned in the meantime.
                 before = self.view(progress=progress)
                 groups = stages.groups(new.state, before.settings, progress)
@@ -272,6 +284,18 @@ class Project:
             slider_enabled=grouping.method != "serp",
         )
 
+    def _for_own_site(self, view: View) -> View:
+        """The stages' listing guesses which site is ours. This one has the analyst's word for it."""
+        files, site = view.state.files, view.settings.plan["own_site"]
+
+        def make() -> Listing:
+            tables = [(file, load_table(self.folder, file.digest)) for file in files]
+            return build_listing(view.listing.keywords["key"].tolist(), view.texts, tables, site)
+
+        listing = self._own_listings.get((files, site), make)
+        passed = passing(listing.keywords.assign(brand=view.brand), listing.sources, view.settings.filter)
+        return replace(view, listing=listing, passed=passed)
+
     def _save_settings(self, before: Settings, after: Settings) -> None:
         self._stages.weights(self.store.state(), after)  # refuses a weight that the files lack
         old = before.flat()
@@ -281,8 +305,14 @@ class Project:
                 writer.settings(changes)
 
     def _mark_undone(self, undone: bool) -> str | None:
-        with _saving(self.folder), waiting_for(self.folder / "edit.lock"), self.store.writing() as writer:
+        with self._turn("edit.lock"), self.store.writing() as writer:
             return writer.mark_undone(undone)
+
+    @contextmanager
+    def _turn(self, lock: str, progress: Progress = silent) -> Iterator[None]:
+        self.store.state()  # refuses a project that has gone, whose folder the lock would make again
+        with _saving(self.folder), waiting_for(self.folder / lock, progress):
+            yield
 
 
 def _settings(state: State) -> Settings:

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from engine.importing.table import PAID
 from engine.projects.listing import COMPARED
 
-_SUMMED = ("clicks", "impressions", "cost", "conversions", "conversion_value")
+_SUMMED = ("clicks", "impressions", "cost", "conversions", "conversion_value", *PAID.values())
 
 
 def counted_once(keywords: pd.DataFrame, column: str, labels: np.ndarray, ranks: np.ndarray) -> np.ndarray:
@@ -49,6 +50,8 @@ def cluster_totals(
     def position(prefix: str) -> np.ndarray:
         positions = column(f"{prefix}position")
         shown = column(f"{prefix}impressions") if f"{prefix}impressions" in keywords else positions * 0
+        if not prefix and PAID["impressions"] in keywords:  # an advert has no position
+            shown = shown - np.nan_to_num(column(PAID["impressions"]))
         weights = np.where(np.isnan(positions), np.nan, np.fmax(shown, 1))
         return total(positions * weights) / total(weights)
 

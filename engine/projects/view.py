@@ -133,6 +133,10 @@ class View:
         sheet = pd.concat([self.keywords, self.excluded]).drop(columns=list(_WORKING_COLUMNS))
         if not self.settings.brand_terms:
             sheet = sheet.drop(columns="brand")
+        if "variant_group" in self.listing.keywords:  # so that a sheet read back in counts them once too
+            variants = self.listing.keywords["variant_group"]
+            if variants.notna().any():
+                sheet["variant_group"] = variants.reindex(sheet.index)
         for column, public in _ANNOTATIONS.items():
             values = self.clusters[column]
             if values.ne("").any():
