@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from io import IOBase
 from pathlib import Path
 from typing import Any, TypeAlias, cast
 
@@ -21,16 +22,39 @@ def read(
     path: Files, *, encoding: str | None = None, sheet: str | None = None, columns: Columns | None = None
 ) -> pd.DataFrame:
     """A row per distinct keyword. Several files merge into one list."""
-    files, refusals = read_files(path, ReadOptions(encoding, sheet, dict(columns or {})))
+    files, refusals = read_files(path, read_options(encoding, sheet, columns))
     if refusals:
         raise refusals[0]
     keywords = merge([file.table for file in files]).keywords
     return keywords.drop(columns=["key", "variant_group"], errors="ignore")
 
 
+def read_options(encoding: str | None, sheet: str | None, columns: Columns | None) -> ReadOptions:
+    for name, value in (("encoding", encoding), ("sheet", sheet)):
+        if not isinstance(value, str | None):
+            raise InputError(f"{name} must be a name, not {value!r}.")
+    columns = {} if columns is None else columns
+    if not (isinstance(columns, Mapping) and all(isinstance(each, str | None) for each in columns.values())):
+        raise InputError(
+            f"columns must map fields to headers, as in {{'keyword': 'Query'}}, not {columns!r}."
+        )
+    return ReadOptions(encoding, sheet, dict(columns))
+
+
+def as_path(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        raise InputError(f"{path!r} is not a path.")
+    try:
+        return Path(path).expanduser()
+    except RuntimeError:  # no such user, as in Excel's "~$list.xlsx"
+        return Path(path)
+
+
 def read_files(given: Files, options: ReadOptions) -> tuple[list[KeywordFile], list[InputError]]:
     """Those that open, and why the rest do not. A mistyped name, or no readable file at all, is refused."""
-    single = isinstance(given, str | os.PathLike | pd.DataFrame) or not isinstance(given, Iterable)
+    single = isinstance(given, str | bytes | os.PathLike | pd.DataFrame | IOBase) or not isinstance(
+        given, Iterable
+    )
     sources: list[Any] = [given] if single else list(cast(Iterable[Any], given))
     if not sources:
         raise InputError("No files were given.")
@@ -40,9 +64,9 @@ def read_files(given: Files, options: ReadOptions) -> tuple[list[KeywordFile], l
     files, refusals = [], []
     for source in sources:
         if isinstance(source, pd.DataFrame):
-            files.append(read_frame(source))
+            files.append(read_frame(source, options=options))
             continue
-        path = Path(source).expanduser()
+        path = as_path(source)
         try:
             files.append(read_path(path, options))
         except InputError as refusal:

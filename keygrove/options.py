@@ -1,27 +1,65 @@
 """Scripts and flags give a project's settings and its plan's options in one flat list."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from engine.errors import InputError
 from engine.planning.options import PlanOptions
+from engine.projects.listing import Listing
 from engine.projects.settings import Settings
 
 PLAN_OPTIONS = tuple(each.name for each in fields(PlanOptions))
+
+_BY_FILE = {"sources", "drop_sources"}
+
+
+def flat(settings: Settings) -> dict[str, Any]:
+    values = settings.flat()
+    plan = PlanOptions.from_mapping(values.pop("plan"))
+    return values | plan.to_mapping()
+
+
+def given(options: Mapping[str, Any]) -> dict[str, Any]:
+    """None stands for the project's own setting. A mistyped name stays, to be refused."""
+    known = flat(Settings())
+    return {name: _plain(value) for name, value in options.items() if value is not None or name not in known}
+
+
+def with_defaults(options: Mapping[str, Any], weight: str) -> dict[str, Any]:
+    """None stands for the setting that a new project would have."""
+    defaults = flat(Settings(weight=weight))
+    return {name: defaults.get(name) if value is None else _plain(value) for name, value in options.items()}
+
+
+def check_filter(options: Mapping[str, Any], settings: Settings, listing: Listing) -> None:
+    """A filter on something that the project lacks would keep every keyword or none, without a word."""
+    for option in options.keys() & _BY_FILE:
+        for name in getattr(settings.filter, option):
+            if name not in listing.sources:
+                files = ", ".join(listing.sources)
+                raise InputError(f"This project has no file called “{name}”. Use one of: {files}.")
+    for metric in settings.filter.ranges if "ranges" in options else ():
+        if metric not in listing.keywords:
+            raise InputError(f"These files have no {metric} to filter by. Leave that range out.")
 
 
 def settings_changes(settings: Settings, options: Mapping[str, Any]) -> dict[str, Any]:
     """The options as `Settings.changed` takes them."""
     changes = {name: value for name, value in options.items() if name not in PLAN_OPTIONS}
     plan = {name: value for name, value in options.items() if name in PLAN_OPTIONS}
-    if isinstance(plan.get("match_types"), str):
-        plan["match_types"] = [plan["match_types"]]
+    for name in changes.keys() & _BY_FILE:  # a project knows a file by its name alone
+        files = listed(changes[name])
+        changes[name] = [Path(file).name if isinstance(file, str | PathLike) else file for file in files]
     if "match_types" in plan:
-        plan["match_types"] = [str(each).capitalize() for each in plan["match_types"]]
+        plan["match_types"] = [str(each).capitalize() for each in listed(plan["match_types"])]
     if "negatives" in plan:
-        given = [plan["negatives"]] if isinstance(plan["negatives"], str) else plan["negatives"]
-        plan["negatives"] = [(each, "Phrase") if isinstance(each, str) else each for each in given]
+        plan["negatives"] = listed(plan["negatives"])
     if plan:
         changes["plan"] = PlanOptions.from_mapping({**settings.plan, **plan}).to_mapping()
     return changes
@@ -31,9 +69,25 @@ def with_options(settings: Settings, options: Mapping[str, Any]) -> Settings:
     return settings.changed(**settings_changes(settings, options))
 
 
+def listed(value: Any) -> list[Any]:
+    """One item, or any collection of them."""
+    return list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+
+
 def parsed(value: str) -> Any:
     """A flag's value: JSON where it is JSON (`0.1`, `true`, `["a", "b"]`), and otherwise text."""
     try:
         return json.loads(value)
     except ValueError:
         return value
+
+
+def _plain(value: Any) -> Any:
+    """Settings are stored as JSON and used again by later edits, so NumPy's types and generators go."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return {name: _plain(each) for name, each in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
+        return [_plain(each) for each in value]
+    return value

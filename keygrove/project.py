@@ -5,9 +5,9 @@ import os
 import warnings
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -15,16 +15,15 @@ import pandas as pd
 from engine.clustering.review import Finding
 from engine.errors import InputError
 from engine.importing.keys import keyword_key
-from engine.importing.reading import ReadOptions
 from engine.importing.table import KeywordFile
 from engine.projects import archive, outputs, reviewing, verbs
 from engine.projects.project import Project as StoredProject
 from engine.projects.settings import Settings
 from engine.projects.view import View
-from keygrove.inputs import Columns, Files, PathLike, read_files
-from keygrove.options import settings_changes, with_options
+from keygrove.inputs import Columns, Files, PathLike, as_path, read_files, read_options
+from keygrove.options import check_filter, flat, given, listed, settings_changes, with_defaults, with_options
 
-Keywords = str | Iterable[str]
+Keywords: TypeAlias = str | Iterable[str] | pd.DataFrame
 Cluster = int | str
 
 
@@ -33,7 +32,7 @@ class Project:
 
     def __init__(self, stored: StoredProject) -> None:
         self._stored = stored
-        # Ids and names depend on the settings, so edits take them as the last `clusters` call gave them.
+        # Ids and names depend on the settings, so edits take them as the latest table gave them.
         self._last_options: dict[str, Any] = {}
         self._reviewed = reviewing.Queue((), full=False)
 
@@ -52,17 +51,17 @@ class Project:
     ) -> "Project":
         """Read, embed and cluster the files. `options` become the project's settings."""
         read = _read(files, encoding, sheet, columns)
-        changes = settings_changes(Settings(), options)
-        return cls(StoredProject.create(_path(folder), read, name, ray=ray, **changes))
+        changes = settings_changes(Settings(), given(options))
+        return cls(StoredProject.create(as_path(folder), read, _optional(name, "name"), ray=ray, **changes))
 
     @classmethod
     def open(cls, folder: PathLike) -> "Project":
-        return cls(StoredProject.open(_path(folder)))
+        return cls(StoredProject.open(as_path(folder)))
 
     @classmethod
     def unpack(cls, file: PathLike, folder: PathLike) -> "Project":
         """Open a downloaded `.keygrove` file into a new folder."""
-        return cls(archive.unpack(_path(file), _path(folder)))
+        return cls(archive.unpack(as_path(file), as_path(folder)))
 
     @property
     def folder(self) -> Path:
@@ -75,12 +74,11 @@ class Project:
     @property
     def settings(self) -> dict[str, Any]:
         settings = self._stored.settings
-        flat = settings.flat()
-        return flat | flat.pop("plan") | {"threshold": settings.threshold}
+        return flat(settings) | {"threshold": settings.threshold}
 
     def configure(self, **options: Any) -> None:
-        """Change the project's own settings, as the dashboard does."""
-        self._stored.apply(with_options(self._stored.settings, options))
+        """Change the project's own settings, as the dashboard does. None puts one back to its default."""
+        self._stored.apply(self._settings(with_defaults(options, self._stored.weights_available[0])))
         self._last_options = {}
 
     def clusters(
@@ -91,25 +89,24 @@ class Project:
         **options: Any,
     ) -> pd.DataFrame:
         """A row per keyword. None stands for the project's setting, which this call leaves as it is."""
-        options = _given(threshold=threshold, method=method, min_size=min_size) | options
-        sheet = self._view(options).sheet()
-        self._last_options = options
-        return sheet
+        return self._shown({"threshold": threshold, "method": method, "min_size": min_size} | options).sheet()
 
     def summary(self, **options: Any) -> pd.DataFrame:
         """A row per cluster, heaviest first."""
-        return self._view(options).clusters.drop(columns="head").reset_index()
+        return self._shown(options).clusters.drop(columns="head").reset_index()
 
     def search(self, query: str, limit: int = 200) -> pd.DataFrame:
-        return self._stored.search(query, limit).reset_index(drop=True)
+        if not isinstance(limit, Integral) or limit < 0:
+            raise InputError(f"limit must be a whole number of 0 or more, not {limit!r}.")
+        return self._stored.search(_text(query, "query"), int(limit)).reset_index(drop=True)
 
     def export(
         self, path: PathLike, *, kind: str | None = None, keywords: Keywords | None = None, **options: Any
     ) -> Path:
         """Write what the path's ending names, or `kind="ads"` for Google Ads Editor."""
-        target = _path(path)
+        target = as_path(path)
         kind = outputs.kind_for(target, kind)
-        view = self._view(options)
+        view = self._view(given(options))
         outputs.write(
             self._stored, view if keywords is None else view.restricted(_rows(view, keywords)), kind, target
         )
@@ -135,18 +132,22 @@ class Project:
         return self._edit(lambda view: verbs.move(view, _rows(view, keywords), _cluster(to)))
 
     def make_cluster(self, keywords: Keywords, name: str | None = None) -> int:
-        return self._edit(lambda view: verbs.make_cluster(view, _rows(view, keywords), name))
+        return self._edit(
+            lambda view: verbs.make_cluster(view, _rows(view, keywords), _optional(name, "name"))
+        )
 
     def merge(self, clusters: Iterable[Cluster], name: str | None = None) -> int:
         """The first cluster takes in the others."""
-        listed = [clusters] if isinstance(clusters, str | Real) else list(clusters)
-        return self._edit(lambda view: verbs.merge(view, [_cluster(each) for each in listed], name))
+        chosen = [_cluster(each) for each in listed(clusters)]
+        return self._edit(lambda view: verbs.merge(view, chosen, _optional(name, "name")))
 
     def split(self, cluster: Cluster, threshold: float) -> int:
+        if threshold is None:
+            raise InputError("A split needs a threshold of its own, from 0 to 1.")
         return self._edit(lambda view: verbs.split(view, _cluster(cluster), threshold))
 
     def rename(self, cluster: Cluster, name: str) -> int:
-        return self._edit(lambda view: verbs.rename(view, _cluster(cluster), name))
+        return self._edit(lambda view: verbs.rename(view, _cluster(cluster), _text(name, "name")))
 
     def lock(self, cluster: Cluster) -> int:
         return self._edit(lambda view: verbs.lock(view, _cluster(cluster)))
@@ -162,7 +163,8 @@ class Project:
         status: str | None = None,
         note: str | None = None,
     ) -> int:
-        return self._edit(lambda view: verbs.annotate(view, _cluster(cluster), target_url, status, note))
+        fields = _optional(target_url, "target URL"), _optional(status, "status"), _optional(note, "note")
+        return self._edit(lambda view: verbs.annotate(view, _cluster(cluster), *fields))
 
     def uncluster(self, keywords: Keywords) -> None:
         self._edit(lambda view: verbs.uncluster(view, _rows(view, keywords)))
@@ -192,9 +194,8 @@ class Project:
 
     def review(self, **options: Any) -> pd.DataFrame:
         """A row per suggested edit, heaviest first. `accept` and `dismiss` take its `key`."""
-        view = self._view(options)
+        view = self._shown(options)
         self._reviewed = reviewing.build_queue(view, self._stored.dismissed(reviewing.KIND))
-        self._last_options = options
         return reviewing.as_table(view, self._reviewed.findings)
 
     def accept(self, key: str) -> int | None:
@@ -209,13 +210,24 @@ class Project:
 
     def undismiss(self, key: str | None = None) -> None:
         """Without a key, every dismissed suggestion comes back."""
-        self._stored.undismiss(reviewing.KIND, key)
+        self._stored.undismiss(reviewing.KIND, _optional(key, "key"))
 
     def __repr__(self) -> str:
         return f"Project.open({os.fspath(self.folder)!r})"
 
+    def _settings(self, options: dict[str, Any]) -> Settings:
+        settings = with_options(self._stored.settings, options)
+        check_filter(options, settings, self._stored.listing)
+        return settings
+
     def _view(self, options: dict[str, Any]) -> View:
-        return self._stored.view(with_options(self._stored.settings, options))
+        return self._stored.view(self._settings(options))
+
+    def _shown(self, options: dict[str, Any]) -> View:
+        options = given(options)
+        view = self._view(options)
+        self._last_options = options
+        return view
 
     def _finding(self, key: str) -> Finding:
         finding = self._reviewed.find(key)
@@ -225,8 +237,7 @@ class Project:
         return finding
 
     def _edit(self, verb: Callable[[View], verbs.Edit]) -> int:
-        settings = with_options(self._stored.settings, self._last_options)
-        return self._stored.edit_at(settings, verb).cluster or 0
+        return self._stored.edit_at(self._settings(self._last_options), verb).cluster or 0
 
     def _by_keywords_or_term(
         self,
@@ -238,7 +249,7 @@ class Project:
         if keywords is not None and term is None:
             self._edit(lambda view: on_rows(view, _rows(view, keywords)))
         elif term is not None and keywords is None:
-            self._edit(lambda view: on_term(view, term))
+            self._edit(lambda view: on_term(view, _text(term, "term")))
         else:
             raise InputError("Give either keywords or a term.")
 
@@ -246,38 +257,41 @@ class Project:
 def _read(
     files: Files, encoding: str | None, sheet: str | None, columns: Columns | None
 ) -> list[KeywordFile]:
-    read, refusals = read_files(files, ReadOptions(encoding, sheet, dict(columns or {})))
+    read, refusals = read_files(files, read_options(encoding, sheet, columns))
     for refusal in refusals:
         warnings.warn(f"Left out: {refusal}", stacklevel=3)
     return read
 
 
-def _path(path: PathLike) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"{path!r} is not a path.")
-    return Path(path).expanduser()
+def _text(value: Any, what: str) -> str:
+    if not isinstance(value, str | Integral):  # a year or a model number comes from a sheet as a number
+        raise InputError(f"The {what} must be one piece of text, not {value!r}.")
+    return str(value).encode(errors="replace").decode()
 
 
-def _given(**options: Any) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}
+def _optional(value: Any, what: str) -> str | None:
+    """A blank cell of a spreadsheet is nothing given, and not the text "nan"."""
+    return None if pd.isna(value) is True else _text(value, what)
 
 
 def _rows(view: View, keywords: Keywords) -> np.ndarray:
-    listed = (
-        list(keywords) if isinstance(keywords, Iterable) and not isinstance(keywords, str) else [keywords]
-    )
-    rows = pd.Index(view.listing.keywords["key"]).get_indexer([keyword_key(str(each)) for each in listed])
-    missing = [each for each, row in zip(listed, rows, strict=True) if row < 0]
+    if isinstance(keywords, pd.DataFrame):
+        if "keyword" not in keywords:
+            raise InputError("That table has no keyword column. Give rows of `clusters()`, or a list.")
+        keywords = keywords["keyword"]
+    texts = [_text(each, "keyword") for each in listed(keywords)]
+    rows = pd.Index(view.listing.keywords["key"]).get_indexer([keyword_key(text) for text in texts])
+    missing = [text for text, row in zip(texts, rows, strict=True) if row < 0]
     if missing:
         more = f" (nor are {len(missing) - 1:,} more)" if len(missing) > 1 else ""
         raise InputError(f"“{missing[0]}” is not a keyword of this project{more}. Nothing was changed.")
     return rows
 
 
-def _cluster(given: Any) -> Cluster:
-    if isinstance(given, str):
-        return given
+def _cluster(value: Any) -> Cluster:
+    if isinstance(value, str):
+        return _text(value, "name")
     # An id read back from a CSV is a float, because the column has blanks.
-    if isinstance(given, Real) and not isinstance(given, bool) and math.isfinite(given) and given % 1 == 0:
-        return int(float(given))
-    raise InputError(f"{given!r} is neither a cluster's id nor a name.")
+    if isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value) and value % 1 == 0:
+        return int(float(value))
+    raise InputError(f"{value!r} is neither a cluster's id nor a name.")

@@ -45,6 +45,7 @@ class Corrections:
 def replay(steps: Iterable[Step], keys: pd.Series) -> Corrections:
     places = np.full(len(keys), FREE, np.int32)
     excluded = np.zeros(len(keys), bool)
+    by_hand = np.zeros(len(keys), bool)  # restoring a term does not bring these back
     clusters: dict[int, EditedCluster] = {}
     terms: dict[str, None] = {}
     for step in steps:
@@ -55,19 +56,20 @@ def replay(steps: Iterable[Step], keys: pd.Series) -> Corrections:
                 clusters[cluster] = replace(clusters[cluster], **values)
             case {"do": "place", "rows": rows, "in": place}:
                 places[rows] = place
-                excluded[rows] &= not step.get("restore")
+                if step.get("restore"):
+                    excluded[rows] = by_hand[rows] = False
             case {"do": "join", "rows": rows, "in": cluster, "beside": anchor}:
                 # New keywords follow an old member, unless the edit that put it there has been undone.
                 if places[anchor] == cluster:
                     places[rows] = cluster
             case {"do": "exclude", "rows": rows, "on": on}:
-                excluded[rows] = on
+                excluded[rows] = by_hand[rows] = on
             case {"do": "exclude", "term": term, "on": True}:
                 excluded |= holding(keys, [term])
                 terms[term] = None
             case {"do": "exclude", "term": term, "on": False}:
                 terms.pop(term, None)
-                excluded &= ~holding(keys, [term]) | holding(keys, terms)
+                excluded &= ~holding(keys, [term]) | holding(keys, terms) | by_hand
             case _:
                 raise ValueError(f"Unknown step in the edit log: {step.get('do')!r}")
     occupied = set(np.unique(places[places >= 0]).tolist())

@@ -21,9 +21,13 @@ def kind_for(path: Path, kind: str | None = None) -> str:
         raise InputError(
             f"{path} does not say what to write. End it in .xlsx, .csv, .html, .png or .keygrove."
         )
-    if path.is_dir():
+    try:
+        is_folder, has_folder = path.is_dir(), path.parent.is_dir()
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}. Name another file.") from error
+    if is_folder:
         raise InputError(f"{path} is a folder. Name a file to write.")
-    if not path.parent.is_dir():
+    if not has_folder:
         raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
     return kind or path.suffix.lower().removeprefix(".")
 

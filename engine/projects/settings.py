@@ -127,8 +127,12 @@ def _is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 
+def _is_open(end: Any) -> bool:
+    return end is None or (isinstance(end, float) and math.isinf(end))
+
+
 def _choice(name: str, value: Any, choices: tuple[Any, ...]) -> Any:
-    if value not in choices:
+    if not isinstance(value, str | Real) or value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(str, choices))}, not {value!r}.")
     return value
 
@@ -158,9 +162,9 @@ def _ranges(value: Any) -> dict[str, tuple[float | None, float | None]]:
     for metric, ends in value.items():
         _choice("The metric of a range", metric, METRICS)
         is_pair = isinstance(ends, (tuple, list)) and len(ends) == 2
-        if not (is_pair and all(end is None or _is_number(end) for end in ends)):
+        if not (is_pair and all(_is_number(end) or _is_open(end) for end in ends)):
             raise InputError(f"The range for {metric} must be its lowest and highest value, {example}.")
-        low, high = (None if end is None else float(end) for end in ends)
+        low, high = (None if _is_open(end) else float(end) for end in ends)
         if low is not None and high is not None and low > high:
             raise InputError(f"The range for {metric} starts at {low:g}, above its end at {high:g}.")
         if (low, high) != (None, None):
