@@ -167,10 +167,13 @@ class Scheduler:
         ids[mask] = np.fromiter(chain.from_iterable(text.ids for text in batch.texts), np.int32)
         padded_rows = getattr(self.backend, "padded_rows", None)
         computed_rows = padded_rows(rows, batch.width) if padded_rows else rows
+        started = time.perf_counter()
         vectors = self.backend.run(ids, mask.astype(np.int32))
+        seconds = time.perf_counter() - started
         if len(vectors) != rows or not np.isfinite(vectors).all():
             raise RuntimeError(f"The {self.backend.name} back end gave no usable vectors for a batch.")
         with self._changed:
+            self._batcher.ran(batch, seconds)
             for text, vector in zip(batch.texts, vectors, strict=True):
                 request = text.request
                 if not request.vectors.size:
