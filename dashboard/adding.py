@@ -14,8 +14,8 @@ from engine.importing.table import METRICS, KeywordFile
 
 _JOB = "adding"
 _PERIODS = {
-    "A new period": "Such as next month's export. It is compared with the last one.",
-    "More of the current period": "Another tool, a competitor or search results.",
+    "A new period": "Next month's export, to compare with the last",
+    "More of the current period": "Another tool, a competitor or search results",
 }
 
 
@@ -56,7 +56,7 @@ def _receive(uploads: list[Upload]) -> None:
     dropped = st.file_uploader(
         "Keyword files", accept_multiple_files=True, key="drop-zone", label_visibility="collapsed"
     )
-    st.caption("Your clusters, names, edits and map carry over. Only new keywords are embedded.")
+    st.caption("Your clusters, names, edits and map carry over.")
     if dropped:
         with st.spinner("Reading…", show_time=True):
             uploads.extend([read_upload(file.name, file.getvalue()) for file in dropped])

@@ -1,5 +1,6 @@
 """Dialogs that stay open. Streamlit's own close on any rerun, and a job that ends causes one."""
 
+import uuid
 from collections.abc import Callable
 from typing import Literal, NoReturn
 
@@ -13,6 +14,12 @@ from engine.errors import InputError
 def open_dialog(title: str, body: Callable[[], object], width: Literal["small", "medium"] = "small") -> None:
     """Use it as a button's `on_click`, or call it from one."""
     project_state()["dialog"] = (title, body, width)
+    project_state()["opening"] = uuid.uuid4().hex
+
+
+def field_key(name: str) -> str:
+    """A widget's key for this opening only, so that nothing typed in one dialog shows up in the next."""
+    return f"{name}-{project_state()['opening']}"
 
 
 def close_dialog() -> NoReturn:

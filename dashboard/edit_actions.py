@@ -38,7 +38,8 @@ _ICONS = {
 
 
 def show_actions(view: View, chosen: Selected) -> None:
-    clusters = [] if len(chosen.keywords) else view.clusters.index.intersection(chosen.clusters).tolist()
+    ids = view.clusters.index  # heaviest first
+    clusters = [] if len(chosen.keywords) else ids[ids.isin(chosen.clusters)].tolist()
     actions = _on_clusters(view, clusters, chosen.rows) if clusters else _on_keywords(view, chosen.rows)
     # In the keys, so that a click on the buttons of one selection is never taken for the next.
     subject = f"{hash((chosen.rows.tobytes(), bool(clusters))):x}"
@@ -116,6 +117,7 @@ def _release(view: View, clusters: list[int]) -> None:
     rows = np.flatnonzero(np.isin(view.assignment.labels, clusters))
     named = f"“{view.all_names[clusters[0]]}”" if len(clusters) == 1 else f"{len(clusters):,} clusters"
     summary = f"Let {named} follow the slider"
-    if view.clusters.loc[clusters, ["target_url", "status", "note"]].ne("").any(axis=None):
+    edited = [view.corrections.clusters[cluster] for cluster in clusters]
+    if any(each.target_url or each.status or each.note for each in edited):
         summary += ", dropping the URL, status and note"
     save(view, lambda now: replace(verbs.release(now, rows), summary=summary), clusters)

@@ -4,7 +4,7 @@ from functools import partial
 
 import streamlit as st
 
-from dashboard.dialogs import close_dialog, open_dialog
+from dashboard.dialogs import close_dialog, field_key, open_dialog
 from dashboard.edit_saving import save, save_each
 from engine.projects import verbs
 from engine.projects.corrections import EditedCluster
@@ -21,8 +21,8 @@ def open_status(view: View, clusters: list[int]) -> None:
 
 def _details(view: View, cluster: int) -> None:
     before = view.corrections.clusters.get(cluster) or EditedCluster(view.all_names[cluster])
-    with st.form("details", border=False):
-        name = " ".join(st.text_input("Name", before.name, key="first-field", autocomplete="off").split())
+    with st.form(field_key("details"), border=False):
+        name = st.text_input("Name", before.name, key=field_key("first-field"), autocomplete="off").strip()
         typed = {
             "target_url": st.text_input(
                 "Target URL", before.target_url, placeholder="The page for these keywords"
@@ -42,8 +42,8 @@ def _details(view: View, cluster: int) -> None:
             return renamed
         # An edit's last step sets its fields; those before it hold the cluster, which is needed once.
         noted = verbs.annotate(now, cluster, **fields).steps[-1]
-        what = " and ".join(field.replace("_url", " URL") for field in fields)
-        return verbs.Edit(f"{renamed.summary} and set its {what}", [*renamed.steps, noted], cluster)
+        what = ", ".join(field.replace("_url", " URL") for field in fields)
+        return verbs.Edit(f"{renamed.summary}; set its {what}", [*renamed.steps, noted], cluster)
 
     if fields or name != before.name:
         save(view, describe, [cluster])
@@ -59,7 +59,7 @@ def _status(view: View, clusters: list[int]) -> None:
 
 def _status_control(status: str) -> str:
     options = list(dict.fromkeys(filter(None, (*verbs.STATUSES, status))))
-    key = "status"
-    st.session_state.setdefault(key, status or None)
+    key = field_key("status")
+    st.session_state.setdefault(key, status or None)  # a box that is given an index cannot be cleared
     chosen = st.selectbox("Status", options, None, key=key, placeholder="None", accept_new_options=True)
     return chosen or ""

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import streamlit as st
 
-from dashboard.dialogs import open_dialog
+from dashboard.dialogs import field_key, open_dialog
 from dashboard.edit_saving import save
 from dashboard.figures import figure_column
 from dashboard.literal import literal
@@ -28,7 +28,7 @@ def _exclusions() -> None:
     view = current_project().view()
     typed = st.text_input(
         "Exclude every keyword with a term",
-        key=f"first-field-{len(view.corrections.excluded_terms)}",  # empties once the term is excluded
+        key=field_key("first-field"),
         placeholder="A rival's brand, “free”, “job*”",
         help="Whole words, in any case. A \\* stands for the rest of a word. It covers later files too.",
         live=True,
@@ -63,6 +63,7 @@ def _preview_term(view: View, term: str) -> None:
         label = f"Exclude {counted(count, 'keyword')}" if count else "Exclude it from later files"
         if st.button(label, key=f"exclude-{hash((term, count)):x}", type="primary"):
             save(view, partial(verbs.exclude_term, term=term))
+            open_exclusions()  # afresh, which empties the field
             st.rerun()
         if hidden := count - len(keywords):
             st.caption(f"The filter hides {hidden:,} of them.")

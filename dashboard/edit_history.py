@@ -41,13 +41,13 @@ def show_history_buttons(project: Project) -> None:
 
 @guarded
 def _step(name: str, count: int = 1) -> None:
-    project, summary = current_project(), None
+    project, state, summary = current_project(), project_state(), None
     for _ in range(count):
-        if _undoable(project.history()) != project_state().get("history"):
+        if _undoable(project.history()) != state.get("history"):
             raise InputError("There are newer edits from another tab, so nothing was done. See the history.")
         summary = project.undo() if name == "Undo" else project.redo()
         # Noted now, because a second press can arrive before the page is drawn again.
-        project_state()["history"] = _undoable(project.history())
+        state["history"] = _undoable(project.history())
     if summary:
         done = "Undone" if name == "Undo" else "Redone"
         notify(f"{done}: {summary if count == 1 else counted(count, 'edit')}.", _ICONS[name])

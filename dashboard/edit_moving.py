@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import streamlit as st
 
-from dashboard.dialogs import close_dialog, open_dialog
+from dashboard.dialogs import close_dialog, field_key, open_dialog
 from dashboard.edit_saving import save, show_result
 from dashboard.edit_targets import likely_targets, matching_targets
 from dashboard.literal import literal
@@ -25,7 +25,7 @@ def open_move(view: View, rows: np.ndarray) -> None:
 
 
 def open_merge(view: View, clusters: list[int]) -> None:
-    likely = likely_targets(view, np.flatnonzero(np.isin(view.labels, clusters)))
+    likely = likely_targets(view, np.flatnonzero(np.isin(view.assignment.labels, clusters)))
     open_dialog("Merge into another cluster", partial(_merge, view, clusters, likely))
 
 
@@ -64,7 +64,9 @@ def _new_cluster(view: View, rows: np.ndarray) -> None:
     heaviest = [view.texts[row] for row in _heaviest(view, rows)]
     st.caption(_listed(heaviest, len(rows)), wrap=False)
     with st.form("new-cluster", border=False):
-        name = st.text_input("Name", key="first-field", placeholder=heaviest[0], autocomplete="off").strip()
+        name = st.text_input(
+            "Name", key=field_key("first-field"), placeholder=heaviest[0], autocomplete="off"
+        ).strip()
         if st.form_submit_button("Make the cluster", type="primary"):
             show_result(save(view, lambda now: verbs.make_cluster(now, rows, name or None)))
             close_dialog()
@@ -73,7 +75,7 @@ def _new_cluster(view: View, rows: np.ndarray) -> None:
 def _ask(prompt: str) -> str:
     typed = st.text_input(
         prompt,
-        key="first-field",
+        key=field_key("first-field"),
         placeholder=prompt,
         icon=":material/search:",
         live=True,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache, partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from dashboard.edit_saving import save, show_result
 from dashboard.literal import literal
 from dashboard.table import Column, paged_table
 from engine.clustering.hierarchy import LOWEST
+from engine.errors import InputError
 from engine.importing.report import counted
 from engine.projects import verbs
 from engine.projects.view import View
@@ -25,15 +27,18 @@ _EXAMPLES = 8
 
 
 def open_split(view: View, cluster: int) -> None:
-    parts_at = lru_cache(16)(partial(verbs.split_parts, view, cluster))
+    parts_at = lru_cache(32)(partial(verbs.split_parts, view, cluster))
     start = _first_to_split(view, cluster, parts_at)
     open_dialog("Split a cluster", partial(_split, view, cluster, parts_at, start), "medium")
 
 
 def _first_to_split(view: View, cluster: int, parts_at: Parts) -> float:
+    """The lowest threshold that makes two clusters, or failing that, that sheds a keyword."""
     thresholds = np.arange(max(view.threshold, LOWEST), _HIGHEST, _STRIDE).round(2).tolist() or [_HIGHEST]
     tried = thresholds if len(view.members(cluster)) <= _QUICK_TO_SPLIT else []
-    return next((each for each in tried if len(parts_at(each)[0]) > 1), thresholds[:2][-1])
+    dividing = (each for each in tried if len(parts_at(each)[0]) > 1)
+    shedding = (each for each in tried if len(parts_at(each)[1]))
+    return next(chain(dividing, shedding), thresholds[:2][-1])
 
 
 def _split(view: View, cluster: int, parts_at: Parts, start: float) -> None:
@@ -57,7 +62,7 @@ def _split(view: View, cluster: int, parts_at: Parts, start: float) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         # Keyed by the threshold, so that a click never confirms parts that were not shown.
         if st.button("Split it", key=f"split-{threshold}", type="primary", disabled=whole or not parts):
-            show_result(save(view, lambda now: verbs.split(now, cluster, threshold), [cluster]))
+            show_result(save(view, partial(_as_previewed, view, cluster, threshold), [cluster]))
             close_dialog()
         if whole:
             st.caption("It stays whole. Try a higher threshold.")
@@ -65,6 +70,14 @@ def _split(view: View, cluster: int, parts_at: Parts, start: float) -> None:
             st.caption("No cluster would be left. Try a lower threshold.")
         else:
             st.caption("The parts hold their keywords when the main slider moves.")
+
+
+def _as_previewed(shown: View, cluster: int, threshold: float, now: View) -> verbs.Edit:
+    if now.settings.changed(threshold=threshold) != shown.settings.changed(threshold=threshold):
+        raise InputError(
+            "The settings have changed since this preview, so nothing was done. Open Split again."
+        )
+    return verbs.split(now, cluster, threshold)
 
 
 def _preview(view: View, parts: list[np.ndarray], leftovers: np.ndarray) -> pd.DataFrame:

@@ -15,7 +15,9 @@ _PRESENCE = {
 }
 
 
-def cluster_marks(page: pd.DataFrame) -> list[list[Mark]]:
+def cluster_marks(page: pd.DataFrame, with_notes: bool) -> list[list[Mark]]:
+    if not with_notes:
+        page = page.assign(status="", target_url="", note="")
     return [_of_cluster(cluster) for cluster in page.to_dict("records")]
 
 

@@ -47,7 +47,7 @@ def show_cluster_table(view: View, chosen: Selected, found: pd.DataFrame | None)
         selected=chosen.clusters,
         on_select=lambda ids: select_clusters_of(view.clusters["head"].loc[ids]),
         colours=_colours(view, lambda page: page.index.to_numpy()),
-        marks=cluster_marks,
+        marks=partial(cluster_marks, with_notes=not _shows_changes(view)),  # the changes need the room
         empty="No clusters. Move the slider towards Broad."
         if rows is None
         else "None of these is in a cluster.",

@@ -10,12 +10,17 @@ from dashboard.file_preview import preview_files
 from dashboard.intake import Intake, create_project, current_intake
 from dashboard.literal import literal
 from dashboard.uploads import Upload, readable
+from engine.importing.report import counted
 from engine.projects.project import Project
 
 
 def show_source_line(project: Project) -> None:
     intake = current_intake()
-    parts = [literal(f"{file.name} · {file.summary}") for file in project.files]
+    files = project.files
+    current = [file for file in files if file.period == files[-1].period]
+    parts = [literal(f"{file.name} · {file.summary}") for file in current]
+    if earlier := len(files) - len(current):
+        parts.append(counted(earlier, "earlier file"))
     problems = [upload.problem for upload in intake.uploads if upload.problem] if intake else []
     parts = [*(f":red[Left out: {literal(problem)}]" for problem in problems), *parts]
     with st.container(key="source-line", horizontal=True, wrap=False, vertical_alignment="center"):

@@ -14,7 +14,8 @@ function press(event) {
 
 // dashboard.css starts this animation on a dialog's first field, which is how its arrival can be heard.
 function focusFirstField({ animationName, target }) {
-  if (animationName !== "first-field") return;
+  const typing = document.activeElement.matches(`[data-testid=stDialog] :is(${TEXT_FIELD})`);
+  if (animationName !== "first-field" || typing) return;
   target.focus();
   target.select();
 }
