@@ -26,7 +26,7 @@ def show_chart(figure: "Figure", *, key: str, about: str, height: int = 260) -> 
     """`about` is read out in place of the chart. Axes are fixed, so the wheel and a drag move the page."""
     figure.update_layout(
         height=height,
-        margin={"l": 0, "r": 8, "t": 12, "b": 0},
+        margin={"l": 0, "r": 8, "t": 20, "b": 0},
         showlegend=bool(figure.layout.showlegend),
         legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
         hoverlabel={"align": "left"},

@@ -8,7 +8,7 @@ from dashboard.background import job_key, run_in_background
 from dashboard.engine_figures import BACKENDS
 from dashboard.job_panel import job_panel
 from dashboard.literal import literal
-from dashboard.messages import show_problem
+from dashboard.messages import guarded, show_problem
 from dashboard.session import saved_value
 from engine import jobs
 from engine.embedding.catalogue import MODELS, ModelChoice
@@ -53,7 +53,11 @@ def show_models(project: Project) -> None:
                 else:
                     work = (RE_EMBEDDING, title, partial(re_embed, project, choice))
                     st.button(
-                        "Re-embed", key=choice.name, on_click=run_in_background, args=work, disabled=bool(job)
+                        "Re-embed",
+                        key=choice.name,
+                        on_click=guarded(run_in_background),
+                        args=work,
+                        disabled=bool(job),
                     )
 
 

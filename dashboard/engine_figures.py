@@ -8,7 +8,7 @@ from dashboard.background import job_key, run_in_background
 from dashboard.charts import GREEN, hover, show_chart
 from dashboard.job_panel import job_panel
 from dashboard.literal import literal
-from dashboard.messages import show_problem
+from dashboard.messages import guarded, show_problem
 from engine import jobs
 from engine.embedding.catalogue import DEFAULT_MODEL
 from engine.embedding.embedder import Embedder, get_embedder, loaded_embedder
@@ -55,7 +55,7 @@ def show_engine(project: Project) -> None:
                 type="tertiary",
                 icon=":material/speed:",
                 help=f"Embeds up to {_SAMPLE:,} of this project's keywords afresh, and changes nothing.",
-                on_click=run_in_background,
+                on_click=guarded(run_in_background),
                 args=("measuring", "Measuring", partial(_measure, project, embedder)),
             )
         _show_figures(figures, getattr(embedder.backend, "memory_bytes", None))
@@ -86,7 +86,7 @@ def _embedder(project: Project) -> Embedder | None:
         if job and job.error:
             show_problem(job.error)
         st.caption(f"{literal(model)} is not loaded. The map does not need it; search and new keywords do.")
-        st.button("Load the model", on_click=load)
+        st.button("Load the model", on_click=guarded(load))
     return None
 
 

@@ -10,6 +10,7 @@ from dashboard.charts import AMBER, GREEN, hover, show_chart
 from dashboard.engine_choices import RE_EMBEDDING, TUNING, running
 from dashboard.job_panel import job_panel
 from dashboard.literal import literal
+from dashboard.messages import guarded
 from engine.embedding.embedder import loaded_embedder
 from engine.embedding.tuning.report import TuningReport
 from engine.embedding.tuning.tuner import last_report, tune
@@ -32,7 +33,7 @@ def show_tuning(settings: Settings) -> None:
                 st.button(
                     "Tune again" if report else "Tune",
                     icon=":material/tune:",
-                    on_click=run_in_background,
+                    on_click=guarded(run_in_background),
                     args=(TUNING, "Tuning", partial(_tune, settings)),
                     disabled=bool(running(RE_EMBEDDING)),
                 )
@@ -102,8 +103,7 @@ def _show_curve(report: TuningReport) -> None:
             x=math.log10(report.elbow),  # an annotation takes a logarithmic axis's own units
             y=1,
             yref="paper",
-            xanchor="left",
-            xshift=4,
+            yanchor="bottom",
             showarrow=False,
             font_color=AMBER,
         )
