@@ -16,12 +16,13 @@ from dashboard.selection import selected
 from dashboard.session import address, project_state, saved_value
 from dashboard.table import Column, paged_table
 from engine import jobs
+from engine.exporting.ads_editor import ads_editor, feasible, write_ads_editor
 from engine.exporting.csv_file import write_csv
 from engine.importing.report import counted
 from engine.importing.table import METRICS
 from engine.mapping.offline import map_html
 from engine.mapping.picture import map_png
-from engine.planning.options import DISMISSALS
+from engine.planning.options import DISMISSALS, PlanOptions
 from engine.progress import Progress
 from engine.projects import outputs
 from engine.projects.filters import Filter
@@ -41,8 +42,9 @@ def choose_scope(project: Project, view: View) -> View:
     on_screen = list(scopes)[-1]
     if len(rows):
         scopes["selection"] = "The selection"
-    scope = project_state().get("export-scope")
-    scope = scope if scope in scopes else on_screen
+    if project_state().get("export-scope") not in scopes:  # or an old choice would narrow a later export
+        project_state().pop("export-scope", None)
+    scope = project_state().get("export-scope", on_screen)
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.header("Export", anchor=False)
@@ -77,15 +79,15 @@ def show_downloads(project: Project, view: View) -> None:
                 "Download CSV", f"{view.name}.csv", lambda stream: write_csv(view.sheet(), stream)
             )
         with _card("Google Ads Editor", "Paused keywords in ad groups, with the accepted negatives."):
-            options = address(PLAN) | {"section": "ppc", "report": "file"}
-            with st.container(key="ads-options"):
-                st.page_link(PLAN.script, label="Options, and what is left out", query_params=options)
+            there = address(PLAN) | {"section": "ppc", "report": "file"}
+            st.page_link(PLAN.script, label=":primary[Options and left-out list ›]", query_params=there)
+            options = feasible(view, PlanOptions.from_mapping(view.settings.plan))
             download_button(
                 "Download Ads file",
                 f"{view.name} ads.csv",
-                lambda stream: outputs.write(project, view, "ads", stream),
+                lambda stream: write_ads_editor(ads_editor(view, options), stream),
             )
-        # Not by `outputs`, which would wait for the final layout instead of drawing the one on screen.
+        # The maps are drawn as they are on screen; `outputs` would wait for the final layout.
         with _card("Live map", "One page with the slider and the map. It opens offline, in any browser."):
             download_button(
                 "Download HTML",
@@ -103,7 +105,7 @@ def show_downloads(project: Project, view: View) -> None:
 def show_preview(view: View) -> None:
     columns = [Column("keyword", "Keyword"), Column("cluster", "Cluster")]
     columns += map(figure_column, known(view.keywords, METRICS)[:5])
-    height = "max(300px, 100vh - 400px)"
+    height = "max(300px, 100vh - 370px)"
     paged_table(view.keywords, columns, key="export-table", title="Keywords", stamp=view.stamp, height=height)
 
 

@@ -41,18 +41,18 @@ def show_page_card(planning: Planning, plan: ContentPlan, number: int, height: s
     asked = keywords[keywords["question"]]
     with st.container(key="plan-card", gap="xsmall"):
         only_questions = bool(len(asked)) and st.session_state.get("plan-questions", False)
-        figures = ["position"] if "position" in plan.pages else ["difficulty"]
+        figures = ["position"] if keywords["position"].notna().any() else ["difficulty"]
         report_table(
             planning,
             asked if only_questions else keywords,
-            ["keyword", "weight", *figures],
+            ["keyword", planning.view.settings.weight, *figures],
             key="page-keywords",
             title=f"{'Questions' if only_questions else 'Keywords'} for “{page['page']}”",
             listing=f"{page['head']}-{only_questions}",
             height=height,
         )
         with st.container(horizontal=True, wrap=False, vertical_alignment="center", gap="xsmall"):
-            ranking = page["url"] if pd.notna(page["url"]) else None
+            ranking = page["url"] if page["action"] in ("improve", "merge") else None
             st.text_input("Target URL", placeholder="Target URL", **_field(page, "target_url"))
             if ranking and not _written(page, "target_url"):
                 st.button(
