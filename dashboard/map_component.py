@@ -4,7 +4,7 @@ import base64
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import streamlit as st
@@ -17,15 +17,22 @@ from engine.mapping.data import Colouring, MapData
 from engine.mapping.delivery import Delivery
 from engine.mapping.scripts import MODULES, plotly_script
 
-__all__ = ["Colouring", "Selection", "keyword_map"]
+__all__ = ["Colouring", "Fit", "Selection", "keyword_map"]
 
-Fit = tuple[ArrayLike, ArrayLike, float]  # thresholds, agreement with Google at each, the best threshold
+_BROADEST = 0.3  # the slider's left end, in assets/map/slider.js
 
 _component = st.components.v2.component(
     "keygrove_map",
     js=(MODULES / "loader.js").read_text(encoding="utf-8"),
     isolate_styles=False,  # Plotly's styles and drag cover live in the document
 )
+
+
+class Fit(NamedTuple):
+    thresholds: ArrayLike
+    agreement: ArrayLike  # with Google, at each
+    best: float
+    evidence: str = "Google's results"
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,11 +105,15 @@ def _rows(rows: ArrayLike, count: int) -> np.ndarray:
 def _fit(fit: Fit | None) -> dict[str, Any] | None:
     if fit is None:
         return None
-    thresholds, agreement, best = fit
+    thresholds, agreement, best, evidence = Fit(*fit)
+    thresholds, agreement = np.asarray(thresholds, float), np.nan_to_num(np.asarray(agreement, float))
+    if best < _BROADEST:  # out of the slider's reach
+        best = thresholds[np.argmax(np.where(thresholds >= _BROADEST, agreement, -1))]
     return {
-        "thresholds": [scaled(threshold) for threshold in np.asarray(thresholds, float).tolist()],
-        "agreement": np.nan_to_num(np.asarray(agreement, float)).round(4).tolist(),
+        "thresholds": [scaled(threshold) for threshold in thresholds.tolist()],
+        "agreement": agreement.round(4).tolist(),
         "best": scaled(float(best)),
+        "evidence": evidence,
     }
 
 

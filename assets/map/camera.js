@@ -86,6 +86,12 @@ export class Camera {
     this.#go(this.home, GLIDE);
   }
 
+  /** After a new filter: show all that is left, unless the analyst is zoomed in on some of it. */
+  reframe() {
+    if (this.#motion?.start || !this.rows.length) return;
+    if (!this.moved || !rowsInView(this.xy, this.rows, this.view, this.size).length) this.reset();
+  }
+
   zoomBy(factor) {
     const view = this.#motion?.to ?? this.view;
     this.#visit({ ...view, scale: view.scale * factor });

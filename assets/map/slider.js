@@ -19,6 +19,10 @@ function line(thresholds, values, floor) {
     .join("");
 }
 
+function agreementAt({ thresholds, agreement }, threshold) {
+  return agreement[Math.max(0, thresholds.findLastIndex((each) => each <= threshold))];
+}
+
 export class Slider {
   /** True from the first movement until the value has been reported. */
   moving = false;
@@ -43,7 +47,7 @@ export class Slider {
     const curves = drawing("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": true }, this.area, this.counts, this.fitLine);
     this.bestMark = element("i", { class: "kg-best-mark" });
     this.countKey = element("span", { class: "kg-count-key" }, "Clusters");
-    this.fitKey = element("span", { class: "kg-fit-key" }, "Google fit");
+    this.fitKey = element("span", { class: "kg-fit-key" });
     const keys = element("div", { class: "kg-keys", "aria-hidden": true }, this.countKey, this.fitKey);
     this.value = element("b");
     this.best = element("button", { type: "button", class: "kg-best", onclick: () => this.#chooseBest() });
@@ -62,6 +66,7 @@ export class Slider {
     this.value.textContent = decimal(threshold);
     this.element.style.setProperty("--kg-along", along(threshold) / 100);
     this.best.setAttribute("aria-pressed", threshold === this.fit?.best);
+    if (this.fit) this.fitKey.textContent = `Google fit ${Math.round(100 * agreementAt(this.fit, threshold))}%`;
   }
 
   enable(enabled) {
@@ -90,7 +95,7 @@ export class Slider {
     this.fitLine.setAttribute("d", fit ? line(fit.thresholds, fit.agreement, Math.min(...fit.agreement)) : "");
     if (!fit) return;
     this.best.textContent = `Best Google fit ${decimal(fit.best)}`;
-    this.best.title = "Use the threshold at which the clusters agree most with Google's results";
+    this.best.title = `Use the threshold at which the clusters agree most with ${fit.evidence}`;
     this.bestMark.style.left = `${along(fit.best)}%`;
   }
 

@@ -70,7 +70,8 @@ export class Stage {
       this.camera.setLayout(arrays.xy, shownRows, settings.project !== this.project);
       this.#stale = true;
     }
-    this.project = settings.project;
+    if (this.visible && this.visible !== arrays.visible) this.camera.reframe();
+    Object.assign(this, { project: settings.project, visible: arrays.visible });
     this.redraw();
   }
 
