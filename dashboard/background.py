@@ -48,9 +48,18 @@ def change_settings(**changes: Any) -> None:
     if project.is_ready(settings):
         project.update(**changes)
     else:
-        job = run_in_background(_SETTINGS, "Regrouping", partial(_prepare, project, changes))
+        job = run_in_background(_SETTINGS, "Regrouping", partial(regroup, project, changes))
         project_state()["pending"] = (job, changes)
         job.wait(_INSTANT_SECONDS)
+
+
+def regroup(project: Project, changes: dict[str, Any], progress: Progress) -> None:
+    prepared = None
+    while (wanted := project.settings.changed(**changes)) != prepared:  # others may be saved meanwhile
+        project.view(wanted, progress)
+        prepared = wanted
+    progress("Saving the settings")  # the last chance to be cancelled
+    project.update(**changes)
 
 
 def setting(name: str, value: object, parse: Callable[[Any], object] = lambda value: value) -> dict[str, Any]:
@@ -118,15 +127,6 @@ def _abandon(key: str) -> None:
     if job := jobs.find(key):
         job.cancel()
         jobs.forget(key)
-
-
-def _prepare(project: Project, changes: dict[str, Any], progress: Progress) -> None:
-    prepared = None
-    while (wanted := project.settings.changed(**changes)) != prepared:  # others may be saved meanwhile
-        project.view(wanted, progress)
-        prepared = wanted
-    progress("Saving the settings")  # the last chance to be cancelled
-    project.update(**changes)
 
 
 def _pending_changes() -> dict[str, Any]:

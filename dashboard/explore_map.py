@@ -50,6 +50,6 @@ def _fit(view: View, tree_stamp: str) -> Fit | None:
         return None
     stamp = f"{tree_stamp}-{len(view.state.files)}"
     found = extra("fit", view, stamp, lambda: fit_to_google(view.hierarchy, keywords, view.serps))
-    if found.working or not found.value:
+    if found.working or not (fit := found.value):
         return None
-    return found.value.thresholds, found.value.agreement, found.value.best
+    return Fit(fit.thresholds, fit.agreement, fit.best, f"the {fit.evidence} of {fit.keywords:,} keywords")

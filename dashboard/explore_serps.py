@@ -86,7 +86,7 @@ def show_shared_urls(view: View, chosen: Selected) -> None:
             pages,
             [
                 Column("url", "URL"),
-                Column("keywords", "Keywords", "bar", 120),
+                Column("keywords", "Keywords", "count", 90),
                 Column("best_position", "Best position", "count", 116),
             ],
             key="shared-url-table",
