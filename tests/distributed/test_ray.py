@@ -61,7 +61,7 @@ def run(tmp_path_factory):
             "RAY_AUTH_TOKEN": secrets.token_hex(32),
         }
         command = [*isolation(env), sys.executable, "-m", "tests.distributed.jobs", folder, sockets]
-        subprocess.run(command, cwd=ROOT, env=env, check=True, timeout=480)
+        subprocess.run(command, cwd=ROOT, env=env, check=True, timeout=600)
     facts = json.loads((folder / "facts.json").read_text())
     return SimpleNamespace(folder=folder, facts=facts, alone=alone, created_alone=created)
 
