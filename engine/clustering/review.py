@@ -18,7 +18,7 @@ from engine.clustering.features import Features
 from engine.clustering.hierarchy import split
 from engine.clustering.homes import Homes, find_homes
 from engine.clustering.rules import clash
-from engine.clustering.words import stem, words
+from engine.clustering.words import stem, variants, words
 
 KINDS = ("misfit", "twins", "loose", "homeless")
 
@@ -141,6 +141,9 @@ class _Audit:
             return None
         to_own, to_other = self._head_similarity(np.array([row, row]), np.array([own, place]))
         if to_own >= to_other:  # so a head never leaves the cluster that it names
+            return None
+        spellings = variants(self.homes.features.texts[each] for each in (row, self._heads[own]))
+        if spellings[0] == spellings[1]:  # the model reads "porkchop" and "pork chop" differently
             return None
         return Finding(
             "misfit", f"misfit:{row}", weight, rows, int(self.labels[row]), other, present, similarity

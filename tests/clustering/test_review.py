@@ -106,3 +106,10 @@ def test_other_audiences_places_and_narrower_pages_are_not_twins(tmp_path):
         alone=["mortgage rates texas"],
     )
     assert queue(embedded(tmp_path, texts), labels) == []
+
+
+def test_a_spelling_variant_of_its_head_is_no_misfit(tmp_path):
+    texts, labels = grouped(
+        ["pork chop recipes", "porkchop recipes"], ["pork recipes", "pork recipe", "recipes for pork"]
+    )
+    assert "misfit" not in kinds(embedded(tmp_path, texts), labels=labels, threshold=0.6)
