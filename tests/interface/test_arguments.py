@@ -1,4 +1,5 @@
 import io
+import os
 
 import numpy as np
 import pandas as pd
@@ -78,6 +79,22 @@ def test_a_moved_project_opens_where_it_is_and_leaves_nothing_where_it_was(proje
         project.undo()
     assert not project.folder.exists()
     assert len(keygrove.Project.open(moved).clusters()) == len(VOLUMES)
+
+
+def test_a_read_only_project_can_be_read_but_not_edited(project):
+    before, paths = project.clusters(), [project.folder, *project.folder.rglob("*")]
+    for path in paths:
+        path.chmod(0o555)
+    try:
+        if os.access(project.folder, os.W_OK):
+            pytest.skip("this user can write to read-only folders")
+        reopened = keygrove.Project.open(project.folder)
+        pd.testing.assert_frame_equal(reopened.clusters(), before)
+        with pytest.raises(keygrove.InputError, match="read-only"):
+            reopened.move("mens wool socks", to="Socks")
+    finally:
+        for path in paths:
+            path.chmod(0o755)
 
 
 def test_odd_arguments_are_refused_by_name_and_change_nothing(project, january, tmp_path):
