@@ -150,10 +150,17 @@ def _trends_blocks(head: _Head) -> Layout | None:
         )
         translated = translated and all(len(cells) < 2 for cells in rows[:row])
         if (word in ("TOP", "RISING") or translated) and not DATE.fullmatch(query):
-            sample = _sample(head.rows[row:], 2)
+            first = rows.index(["TOP"]) if ["TOP"] in rows[:row] else row  # with a note typed under it
+            sample = _sample(head.rows[first:], 2)
             headers = ("Query", "Search interest")
             return Layout(
-                head.separator, head.starts[row], headers, (), sample, columns={"keyword": 0}, in_blocks=True
+                head.separator,
+                head.starts[first],
+                headers,
+                (),
+                sample,
+                columns={"keyword": 0},
+                in_blocks=True,
             )
     return None
 

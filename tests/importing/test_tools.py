@@ -126,6 +126,11 @@ def test_a_title_above_trends_blocks_is_not_a_keyword(title):
     assert rows(file.table.keywords, "keyword", "volume") == [("oak shelf", None), ("elm shelf", None)]
 
 
+def test_a_note_in_the_first_trends_block_does_not_lose_the_block():
+    file = read("Category: All\n\nTOP\nChecked in June\noak shelf,100\n\nRISING\nelm shelf,Breakout\n")
+    assert column(file) == ["oak shelf", "elm shelf"]
+
+
 def test_translated_trends_blocks_are_not_keywords():
     file = read(
         "Kategorie: Alle\nregal: (2025)\n\nBELIEBTESTE\nregal eiche,100\n\nZUNEHMEND\nregal ulme,Ausreißer\n"
