@@ -53,7 +53,7 @@ def assemble(source: str, page: Page, layout: Layout) -> tuple[KeywordTable, Rep
     if serp:
         table = KeywordTable(combine_keywords(keywords, groups), serps=details.serp_rows(rows, groups))
     else:
-        pages = Groups(groups.codes, rows["url"]) if "url" in rows and groups.repeats else None
+        pages = Groups(groups, rows["url"]) if "url" in rows and groups.repeats else None
         rankings = partial(details.ranking_rows, rows, pages, found.grid, layout.headers, source)
         table = KeywordTable(
             *side_by_side((partial(combine_keywords, keywords, groups, pages), rankings), large)

@@ -41,8 +41,8 @@ def is_serp(rows: pd.DataFrame, keywords: Groups) -> bool:
     if keywords.repeats < keywords.count / 2:
         return False
     if described or not measured:  # but a rank tracker's history repeats one URL
-        return Groups(keywords.codes, rows["url"]).count >= 1.5 * keywords.count
-    return Groups(keywords.codes, sites(rows["url"])).count >= _OTHERS_SITES * keywords.count
+        return Groups(keywords, rows["url"]).count >= 1.5 * keywords.count
+    return Groups(keywords, sites(rows["url"])).count >= _OTHERS_SITES * keywords.count
 
 
 def serp_rows(rows: pd.DataFrame, keywords: Groups) -> pd.DataFrame:

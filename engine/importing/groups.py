@@ -13,12 +13,14 @@ from engine.importing.text_columns import first_of_each, first_rows
 class Groups:
     """Rows with equal values in the given columns. Groups are numbered in first-seen order."""
 
-    def __init__(self, *columns: pd.Series | np.ndarray) -> None:
-        codes, count = _numbered(columns[0])
-        for column in columns[1:]:
+    def __init__(self, first: "pd.Series | np.ndarray | Groups", *others: pd.Series | np.ndarray) -> None:
+        codes, count = (first.codes, first.count) if isinstance(first, Groups) else _numbered(first)
+        for column in others:
             more, kinds = _numbered(column)
             codes, count = _numbered(codes * kinds + more)
-        self.codes, self.count, self.repeats = codes, count, len(codes) - count
+        self.codes: np.ndarray = codes
+        self.count: int = count
+        self.repeats = len(codes) - count
 
     @cached_property
     def firsts(self) -> np.ndarray:

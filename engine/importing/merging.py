@@ -35,7 +35,7 @@ def combine_keywords(rows: pd.DataFrame, groups: Groups, pages: Groups | None = 
         return rows[order]
     keywords = combined(rows[[name for name in order if name != "url"]], groups)
     if "url" in rows:
-        url = _main_url(rows, groups, pages or Groups(groups.codes, rows["url"]))
+        url = _main_url(rows, groups, pages or Groups(groups, rows["url"]))
         keywords.insert(order.index("url"), "url", url)
     if "variant_group" in rows:  # only while the volume that counts is the shared one
         keywords["variant_group"] = groups.first(
