@@ -46,7 +46,7 @@ def show_ads_file(planning: Planning, toolbar: DeltaGenerator, undecided: int) -
             st.toggle("Only searches that converted", **option("converting_only", options.converting_only))
         if undecided:
             waiting = f"{counted(undecided, 'suggested negative')} not yet accepted or dismissed"
-            st.caption(f":orange[{waiting}]", text_alignment="right", width="stretch")
+            st.markdown(f":orange-badge[{waiting}]", text_alignment="right", width="stretch")
 
     ads = planning.report("ads", lambda: ads_editor(view, options))
     campaigns, groups = ads.rows["Campaign"].nunique(), len(ads.rows[list(COLUMNS[:2])].drop_duplicates())

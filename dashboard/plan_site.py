@@ -74,10 +74,10 @@ def _own_site(sites: Sites) -> None:
         key=key,
         on_change=lambda: change_options(own_site=host(st.session_state[key] or "") or None),
         help="Every other site in the files is a competitor. Type a domain that is not listed.",
-        width=340,
+        width=310,
     )
     if sites.own and sites.detected and sites.ours["impressions"].isna().all():
-        st.caption("A guess. If it is a competitor, type your own domain.", width=170)
+        st.caption("This is a guess. If it is a competitor, type your own domain.", width=230)
 
 
 def _weight_choice() -> None:

@@ -13,7 +13,7 @@ SECTIONS = {"content": show_content_plan, "site": show_site_review, "ppc": show_
 
 st.html(ASSETS / "plan.css")
 view = current_view()
-toolbar = st.container(key="plan-toolbar", horizontal=True, vertical_alignment="center", gap="medium")
+toolbar = st.container(key="plan-toolbar", horizontal=True, vertical_alignment="center")
 with toolbar:
     section = choose_section(view)
 with st.container(key=f"plan-section-{section}", gap="xsmall"):

@@ -53,7 +53,10 @@ def negatives(view: View, options: PlanOptions, dismissed: Set[str] = frozenset(
     # With no conversion in the whole report, tracking is off, and every term would look like waste.
     if converts.any():
         brand = view.brand[queries.index]
-        stopped = _suggest(queries, wasted, brand | queries["added"].to_numpy(), options, dismissed) | stopped
+        left = wasted.copy()
+        for covered in stopped.values():
+            left[covered] = False
+        stopped = _suggest(queries, left, brand | queries["added"].to_numpy(), options, dismissed) | stopped
 
     numbers = np.repeat(np.arange(len(stopped)), [len(at) for at in stopped.values()])
     at = np.concatenate([np.empty(0, int), *stopped.values()])

@@ -58,6 +58,11 @@ def test_a_negative_lists_the_converting_queries_it_blocks_even_if_they_are_filt
     assert found.blocked[["key", "keyword"]].values.tolist() == [[row["key"], "rain barrel free delivery"]]
 
 
+def test_waste_that_an_accepted_negative_stops_earns_no_other():
+    terms = [row[0] for row in suggested(paid_view(), PlanOptions(negatives=(Negative("free"),)))]
+    assert terms == ["free", "jobs", "wicker picnic hamper"]
+
+
 def test_a_costly_term_that_rarely_converts_is_suggested_with_its_price():
     terms = [
         ("oak barrel", "None", "A", "B", 900, 90, 90, 30, 900),
