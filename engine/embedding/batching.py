@@ -21,7 +21,7 @@ Request = TypeVar("Request")
 DEADLINE = 0.003  # seconds: long enough for requests sent together to meet, too short to notice
 REQUESTS_PER_JOB = 3  # one running, one waiting, and one to cover the caller's work on the last
 ATTENTIVE = 30.0  # seconds: searches come in runs
-BRIEF = 0.015  # seconds: about three times what a lone query takes on a CPU; a GPU's whole batch is briefer
+BRIEF = 0.03  # seconds: too short to notice, and any briefer costs a CPU much of its throughput
 _FEWEST_TOKENS = 64  # below this, a batch's time goes on reading the weights and hardly shrinks
 
 

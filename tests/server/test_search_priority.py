@@ -18,7 +18,7 @@ def bulk_rows_around_a_search(seconds_a_batch):
     return [len(batch.texts) for batch in (before, batcher.take(2, LIMITS), batcher.take(61, LIMITS))]
 
 
-@pytest.mark.parametrize(("seconds_a_batch", "rows"), [(0.1, 16), (5, 8), (0.002, 128)])
+@pytest.mark.parametrize(("seconds_a_batch", "rows"), [(0.2, 16), (5, 8), (0.002, 128)])
 def test_bulk_batches_are_brief_while_someone_is_searching(seconds_a_batch, rows):
-    # At 0.1 s for 1,024 tokens, 15 ms is 153 tokens: 128 as a power of two, or 16 rows.
+    # At 0.2 s for 1,024 tokens, 30 ms is 153 tokens: 128 as a power of two, or 16 rows.
     assert bulk_rows_around_a_search(seconds_a_batch) == [128, rows, 128]
