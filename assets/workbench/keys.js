@@ -15,9 +15,7 @@ function press(event) {
 // dashboard.css starts this animation on a dialog's first field, which is how its arrival can be heard.
 function focusFirstField({ animationName, target }) {
   const typing = document.activeElement.matches(`[data-testid=stDialog] :is(${TEXT_FIELD})`);
-  if (animationName !== "first-field" || typing) return;
-  target.focus();
-  target.select();
+  if (animationName === "first-field" && !typing) target.focus();
 }
 
 export default function () {

@@ -17,6 +17,7 @@ class Analyst:
         self.clusters = page.locator(".st-key-cluster-table")
         self.keywords = page.locator(".st-key-keyword-table")
         self.selection_bar = page.locator(".st-key-selection-bar")
+        self.dialog = page.get_by_role("dialog")
 
     def drop(self, *files):
         """Each is a path, or a name with its text or bytes."""
@@ -67,6 +68,34 @@ class Analyst:
             mouse.move(*corner, steps=3)
         mouse.up()
 
+    def pick(self, table, *names):
+        """Rows of a table, by their first cell."""
+        for place, name in enumerate(names):
+            row(table, name).locator("bdi").first.click(modifiers=["ControlOrMeta"] if place else [])
+
+    def act(self, action, selected):
+        """Once the bar counts this many keywords: its button, or the item in its menu."""
+        expect(self.selection_bar).to_contain_text(re.compile(rf"^{selected} keywords? selected"))
+        self.settle()
+        button = self.selection_bar.get_by_role("button", name=action, exact=True)
+        if button.count():
+            button.click()
+        else:
+            self.selection_bar.get_by_role("button", name="More").click()
+            self.page.get_by_role("menuitem", name=action).click()
+
+    def add_file(self, name, text):
+        self.page.locator(".st-key-add-file").get_by_role("button").click()
+        self.drop((name, text))
+        expect(self.dialog).to_contain_text("First keywords")
+
+    def is_told(self, text):
+        expect(self.page.get_by_test_id("stToast").filter(has_text=text).first).to_be_visible()
+        self.settle()
+
+    def settle(self):
+        expect(self.page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
     def download(self, name):
         with self.page.expect_download() as download:
             self.click(name)
@@ -82,6 +111,11 @@ def cells(table):
     return table.locator("tbody tr").evaluate_all(
         "rows => rows.map(row => [...row.cells].map(cell => cell.textContent))"
     )
+
+
+def row(table, name):
+    cell = table.page.locator("td:first-child").get_by_text(name, exact=True)
+    return table.locator("tbody tr").filter(has=cell)
 
 
 def first_column(table):

@@ -8,7 +8,7 @@ from tests.browser.analyst import first_column
 pytestmark = pytest.mark.browser
 
 
-def test_a_project_is_duplicated_downloaded_deleted_and_opened_again(analyst):
+def test_a_project_is_duplicated_renamed_downloaded_deleted_and_opened_again(analyst):
     page = analyst.page
     menu = page.locator(".st-key-project-menu").get_by_role("button")
     analyst.drop(("gardens.txt", "garden hose\ngarden hoses\nlawn mower\nlawn mowers\n"))
@@ -22,12 +22,17 @@ def test_a_project_is_duplicated_downloaded_deleted_and_opened_again(analyst):
     archive = analyst.download("Download as one file").read_bytes()
     analyst.click("Duplicate")
     expect(menu).to_contain_text("gardens (copy)")
+    menu.click()
+    analyst.click("Rename")
+    analyst.dialog.get_by_label("Name").fill("Spring gardens")
+    page.keyboard.press("Enter")
+    expect(menu).to_contain_text("Spring gardens")
 
     page.goto(original)
     menu.click()
     analyst.click("Delete")
     analyst.click("Delete for good")
-    expect(page.get_by_role("link", name="gardens")).to_have_count(1)
+    expect(page.get_by_role("link", name="gardens")).to_contain_text("Spring gardens")
     page.goto(original)
     expect(page.get_by_test_id("stToast")).to_contain_text("no such project")
 
