@@ -23,7 +23,7 @@ def show_toolbar(project: Project, view: View) -> pd.DataFrame | None:
     settings = wanted_settings()
     # One container for both rows, so that a filter's strip does not move the map and remount it.
     with st.container(key="controls", gap=None):
-        with st.container(key="toolbar", horizontal=True, wrap=False, vertical_alignment="center"):
+        with st.container(key="toolbar", horizontal=True, vertical_alignment="center"):
             query = st.text_input(
                 "Search",
                 type="search",
