@@ -41,10 +41,9 @@ def show_app() -> None:
             wait_for_creation()
             with bar:
                 _show_project_bar(route)
-        with bar:
-            if route is START:
-                st.space("stretch")
-            _show_sign_out()
+        else:
+            with bar.container(horizontal=True, horizontal_alignment="right"):
+                _show_sign_out()
         # In a container of their own, so that a toast does not move the page and remount its map.
         with st.container(key="unseen"):
             _rerun_on_reconnecting()
@@ -66,8 +65,11 @@ def _show_project_bar(current: Route) -> None:
     for route in PROJECT_PAGES:
         with st.container(key=f"tab-{'current' if route is current else route.name}", width="content"):
             st.page_link(route.script, label=route.title, icon=route.icon, query_params=address(route))
-    with st.container(key="jobs", horizontal=True, wrap=False, horizontal_alignment="right"):
+    with st.container(
+        key="jobs", horizontal=True, wrap=False, horizontal_alignment="right", vertical_alignment="center"
+    ):
         show_jobs()
+        _show_sign_out()
 
 
 @st.fragment(run_every="1h")
@@ -78,5 +80,5 @@ def _rerun_on_reconnecting() -> None:
 def _show_sign_out() -> None:
     # Plain HTML, because Streamlit's own links open another tab.
     if st.user.get("is_logged_in") or COOKIE in st.context.cookies:
-        style = "color: inherit; opacity: 0.7; text-decoration: none; white-space: nowrap; padding-left: 12px"
+        style = "color: inherit; opacity: 0.7; text-decoration: none; white-space: nowrap; font-size: 13px"
         st.html(f'<a href="{own_path(SIGN_OUT)}" style="{style}">Sign out</a>', width="content")

@@ -4,6 +4,7 @@ import errno
 import os
 import socket
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from dashboard.server import access
@@ -31,10 +32,12 @@ def serve(
     access.read_access(host)  # refuses before anything listens
     port = free_port(host, USUAL_PORTS if port is None else [port])
 
+    from click import Abort
     from streamlit.web import cli
 
     flags = [f"--server.address={host}", f"--server.port={port}"]
-    cli.main(["run", str(BUNDLE / "app.py"), *flags], prog_name="streamlit", standalone_mode=False)
+    with suppress(Abort):  # Ctrl+C
+        cli.main(["run", str(BUNDLE / "app.py"), *flags], prog_name="streamlit", standalone_mode=False)
 
 
 def free_port(host: str, ports: range | list[int]) -> int:
