@@ -44,6 +44,8 @@ def record(table, first_cell):
 
 
 def enter(page, label, text):
+    # Until a run ends, the field that it replaces is still on the page.
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
     field = page.locator("input").and_(page.get_by_label(label, exact=True))
     field.fill(text)
     field.press("Enter")
