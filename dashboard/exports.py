@@ -140,6 +140,6 @@ def _workbook_button(project: Project, view: View) -> None:
     else:
         if job and job.error:
             show_problem(job.error)
-        st.button(
-            "Prepare XLSX", type="primary", on_click=jobs.start, args=(key, "Writing the workbook", prepare)
-        )
+        if st.button("Prepare XLSX", type="primary"):
+            jobs.start(key, "Writing the workbook", prepare)
+            st.rerun()
