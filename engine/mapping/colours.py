@@ -19,6 +19,7 @@ UNKNOWN = 255  # the tone of a keyword with no value
 _RAMP = ((59, 104, 214), (22, 170, 190), (132, 196, 72), (245, 184, 30), (230, 70, 50))
 _RAMP_STEPS = 48
 _MOST_CATEGORIES = 8  # more than this cannot be told apart in a legend
+_OTHER = "#8493ab"  # muted, because with many topics most dots are "Other"
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,7 @@ def _categories(label: str, values: pd.Series) -> Tones:
     shown = [names[code] for code in listed] + ["Other"] * (len(names) > len(listed))
     legend = {
         "label": label,
-        "colours": PALETTE[: len(shown)],
+        "colours": (*PALETTE[: len(listed)], _OTHER)[: len(shown)],
         "names": shown,
         "unknown": bool((codes < 0).any()),
     }
