@@ -213,7 +213,8 @@ def main() -> None:
                 times = time_browsers(server, projects[: options.browsers], home / "bulk.csv", searches)
             waits.append(_wait_row(f"In {options.browsers} browsers", *times))
         headers = ["Idle p50 ms", "Idle p99", "Busy p50", "Busy p99", "Against idle p99", "Against idle p50"]
-        print_table(["Search", "Searches", *headers], waits)
+        if waits:
+            print_table(["Search", "Searches", *headers], waits)
         if options.cycles:
             with Server(ROOT / "app.py", home) as server:
                 memory = memory_by_visit(server, projects, options.cycles)
