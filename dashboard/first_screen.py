@@ -13,7 +13,7 @@ def show_ways_in() -> None:
         st.title("Turn a keyword list into a plan", anchor=False, text_alignment="center")
         st.markdown(
             "Drop an export, drag one slider, and see which keywords belong on one page. "
-            "Your keywords never leave this machine.",
+            "Your keywords never leave the machine that runs Keygrove.",
             text_alignment="center",
         )
     left, right = st.columns([3, 2], gap="medium")
