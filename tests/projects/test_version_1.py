@@ -1,0 +1,58 @@
+"""Projects saved in format version 1 must open whole in every later Keygrove. Never remake the fixtures."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import keygrove
+from engine.projects.project import Project
+from tests.projects.lists import BREAD, SOCKS, by_keyword, members, write_list
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+@pytest.fixture(params=["folder", "file"])
+def saved(request, tmp_path):
+    if request.param == "file":
+        return keygrove.Project.unpack(FIXTURES / "version-1.keygrove", tmp_path / "p")
+    return keygrove.Project.open(shutil.copytree(FIXTURES / "version-1", tmp_path / "p"))
+
+
+def test_keywords_settings_edits_and_periods_are_all_there(saved):
+    sheet = saved.clusters()
+    assert members(sheet) == {
+        "Baking": {*BREAD, "a banana bread recipe"} - {"easy banana bread recipe"},
+        "car loan calculator": {"car loan calculator", "auto loan calculator"},
+        "mens wool socks": set(SOCKS),
+        "Nature": {"volcano eruption iceland"},
+    }
+    assert sheet["cluster_id"].dropna().unique().tolist() == [2, 5, 9, 11]
+    assert by_keyword(sheet, "unclustered_because").dropna().to_dict() == {
+        "car loan payment calculator": "Taken out by hand",
+        "easy banana bread recipe": "Excluded",
+        "how to tune a ukulele": "Excluded",
+        "easy wool socks": "Excluded",
+    }
+    columns = ["volume", "previous_volume", "presence", "Owner", "brand", "target_url", "cluster_note"]
+    assert sheet[columns].iloc[0].tolist() == [
+        9500,
+        9000,
+        "kept",
+        "Ann",
+        True,
+        "https://example.com/bread",
+        "=first",
+    ]
+    assert saved.summary()["locked"].tolist() == [False, False, True, False]
+    settings = [saved.settings[name] for name in ("threshold", "keep_apart", "topic_threshold")]
+    assert (saved.name, settings) == ("Version 1", [0.72, (("men", "women"),), 0.4])
+    stored = Project.open(saved.folder)
+    assert stored.dismissed("plan") == {"negative:free"}
+    assert stored.layout()[0] == pytest.approx([-4.094449, 1.9229667])
+
+
+def test_the_work_can_go_on(saved, tmp_path):
+    assert saved.redo() == "Renamed “Nature” to “Volcanoes”"
+    assert saved.add(write_list(tmp_path / "march.csv", {"iceland volcano eruption": 10})) == 1
+    assert by_keyword(saved.clusters(), "cluster")["iceland volcano eruption"] == "Volcanoes"
