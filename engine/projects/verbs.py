@@ -48,7 +48,10 @@ def make_cluster(view: View, rows: ArrayLike, name: str | None = None) -> Edit:
     members = _movable(view, rows)
     others = _clusters_without(view, members)
     if name is None:
-        name = _distinct(view.texts[members[0]], set(view.all_names[others].str.casefold()))
+        # A cluster that follows the slider gives up its name with its head.
+        renamed = view.assignment.heads.index[view.assignment.heads.isin(members)]
+        staying = np.setdiff1d(others, renamed.difference(list(view.corrections.clusters)))
+        name = _distinct(view.texts[members[0]], set(view.all_names[staying].str.casefold()))
     elif find_cluster(view, name) in others:
         raise InputError(f"There is already a cluster called “{name}”. Move the keywords to it instead.")
     cluster = _new_id(members, np.append(others, _only_excluded(view)))

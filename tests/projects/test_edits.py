@@ -38,6 +38,11 @@ def test_moving_a_head_away_leaves_two_clusters_with_their_own_ids(project):
     assert sheet["cluster_id"].nunique() == 4
 
 
+def test_a_head_that_leaves_takes_its_name_to_the_new_cluster(project):
+    project.make_cluster([BREAD_NAME, VOLCANO])
+    assert members(project.clusters())[BREAD_NAME] == {BREAD_NAME, VOLCANO}
+
+
 def test_merge_keeps_every_note(project):
     project.annotate(SOCKS_NAME, note="for winter", target_url="/socks")
     project.annotate(LOANS_NAME, note="check rates", target_url="/loans", status="To do")
