@@ -1,9 +1,7 @@
 """A project: a folder whose every change is saved as it is made. Safe for threads and processes."""
 
-import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec
 
@@ -17,16 +15,15 @@ from engine.mapping.data import MapData
 from engine.progress import Progress, silent
 from engine.projects.adding import Added, arrival, joining
 from engine.projects.files import load_table, save_file
-from engine.projects.filters import passing
+from engine.projects.folder import emptied_on_failure, saving
 from engine.projects.layouts import Layouts
 from engine.projects.listing import Listing, build_listing
 from engine.projects.locks import waiting_for
-from engine.projects.memo import Memo
+from engine.projects.map_data import map_data
 from engine.projects.search import search
 from engine.projects.settings import Settings
-from engine.projects.stages import Stages, digest
-from engine.projects.store import DATABASE, State, Store, StoredEdit, StoredFile, new_store
-from engine.projects.totals import spread_over_variants
+from engine.projects.stages import Stages
+from engine.projects.store import State, Store, StoredEdit, StoredFile, new_store
 from engine.projects.verbs import Edit
 from engine.projects.view import View
 
@@ -39,8 +36,6 @@ class Project:
         self.store = Store(self.folder)
         self._stages = Stages(self.store)
         self._layouts = Layouts(self.store, self._stages)
-        self._own_listings: Memo[Listing] = Memo(1)
-        self._own_views: Memo[View] = Memo(3)
 
     @classmethod
     def open(cls, folder: Path) -> "Project":
@@ -68,7 +63,7 @@ class Project:
         if "weight" not in options:
             settings = settings.changed(weight=listing.weights_available[0])
 
-        with _saving(folder), _emptied_on_failure(Path(folder)):
+        with saving(folder), emptied_on_failure(Path(folder)):
             progress("Saving keywords")
             for file in files:
                 save_file(Path(folder), file)
@@ -125,8 +120,6 @@ class Project:
         before = self.settings
         self._save_settings(before, before.changed(**changes))
 
-    tune = update
-
     def apply(self, settings: Settings, progress: Progress = silent, ray: str | None = None) -> None:
         """Build what these settings need and only then save them, so the old view stays usable."""
         before = self.settings
@@ -143,11 +136,8 @@ class Project:
     ) -> View:
         """Any embedding and neighbour search that it needs goes to the Ray cluster at `ray`."""
         state = self.store.state()
-        with _saving(self.folder):
-            view = self._stages.view(state, settings or _settings(state), progress, ray)
-        if view.settings.plan.get("own_site") and len(view.rankings):
-            return self._own_views.get(view.stamp, lambda: self._for_own_site(view))
-        return view
+        with saving(self.folder):
+            return self._stages.view(state, settings or _settings(state), progress, ray)
 
     def search(self, query: str, limit: int = 200) -> pd.DataFrame:
         view = self.view()
@@ -258,43 +248,9 @@ class Project:
 
     def map_data(self, view: View) -> MapData:
         state, settings = view.state, view.settings
-        grouping = settings.grouping
         final = self._layouts.is_final(settings)
-        by_volume = settings.weight == "volume"
-        cuts_in_browser = grouping.method == "hierarchy" and not grouping.attach_leftovers
-        return MapData(
-            project=digest(str(self.folder), settings.model),
-            points_stamp=digest(str(self.folder), settings.model, state.files, settings.weight, final),
-            tree_stamp=digest(str(self.folder), self._stages.tree_key(state, settings)),
-            texts=view.texts,
-            xy=self._layouts.get(state, settings),
-            weights=view.weights,
-            shares=spread_over_variants(view.listing.keywords, view.weights) if by_volume else view.weights,
-            weight_label=view.weight_label,
-            ranks=view.ranks,
-            heads=view.heads.to_numpy(np.int32),
-            order=view.hierarchy.order,
-            joins=view.hierarchy.joins,
-            groups=None if cuts_in_browser else view.groups,
-            threshold=view.threshold,
-            min_size=grouping.min_size,
-            overrides=view.corrections.overrides,
-            edited_names={cluster: each.name for cluster, each in view.corrections.clusters.items()},
-            visible=view.passed,
-            slider_enabled=grouping.method != "serp",
-        )
-
-    def _for_own_site(self, view: View) -> View:
-        """The stages' listing guesses which site is ours. This one has the analyst's word for it."""
-        files, site = view.state.files, view.settings.plan["own_site"]
-
-        def make() -> Listing:
-            tables = [(file, load_table(self.folder, file.digest)) for file in files]
-            return build_listing(view.listing.keywords["key"].tolist(), view.texts, tables, site)
-
-        listing = self._own_listings.get((files, site), make)
-        passed = passing(listing.keywords.assign(brand=view.brand), listing.sources, view.settings.filter)
-        return replace(view, listing=listing, passed=passed)
+        layout = self._layouts.get(state, settings)
+        return map_data(view, str(self.folder), layout, final, self._stages.tree_key(state, settings))
 
     def _save_settings(self, before: Settings, after: Settings) -> None:
         self._stages.weights(self.store.state(), after)  # refuses a weight that the files lack
@@ -311,40 +267,9 @@ class Project:
     @contextmanager
     def _turn(self, lock: str, progress: Progress = silent) -> Iterator[None]:
         self.store.state()  # refuses a project that has gone, whose folder the lock would make again
-        with _saving(self.folder), waiting_for(self.folder / lock, progress):
+        with saving(self.folder), waiting_for(self.folder / lock, progress):
             yield
 
 
 def _settings(state: State) -> Settings:
     return Settings.stored(state.settings)
-
-
-@contextmanager
-def _saving(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(
-            f"Could not write to the project in {folder}: {error.strerror or error}. Earlier work is safe."
-        ) from error
-
-
-@contextmanager
-def _emptied_on_failure(folder: Path) -> Iterator[None]:
-    if (folder / DATABASE).exists():
-        raise InputError(f"{folder} already holds a project. Open it, or choose another folder.")
-    existed = folder.exists()
-    # What a killed `create` leaves behind is ours to reuse; anything else is the user's.
-    leftovers = ("files", "derived")
-    if existed and any(
-        not path.name.startswith(".") and path.name not in leftovers for path in folder.iterdir()
-    ):
-        raise InputError(f"{folder} is not empty. A project needs a new or empty folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-    before = set(folder.iterdir())
-    try:
-        yield
-    except BaseException:
-        for path in set(folder.iterdir()) - before if existed else [folder]:
-            shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink()
-        raise

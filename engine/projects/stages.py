@@ -50,7 +50,7 @@ def digest(*parts: object) -> str:
 class Stages:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.listings: Memo[Listing] = Memo(2)
+        self.listings: Memo[Listing] = Memo(3)
         self._spaces: Memo[Space] = Memo(2)
         self._features: Memo[Features] = Memo(3)
         self._hierarchies: Memo[Hierarchy] = Memo(4)
@@ -65,7 +65,7 @@ class Stages:
         )
 
         def make() -> View:
-            listing = self.listing(state)
+            listing = self.listing(state, settings.plan.get("own_site"))
             self.space(state, settings, progress, ray=ray)
             features = self.features(state, settings, progress)
             groups = self.groups(state, settings, progress)
@@ -109,12 +109,14 @@ class Stages:
             )
         )
 
-    def listing(self, state: State) -> Listing:
+    def listing(self, state: State, own_site: str | None = None) -> Listing:
+        """Without `own_site`, it guesses which files are competitors'."""
+
         def make() -> Listing:
             tables = [(file, load_table(self._store.folder, file.digest)) for file in state.files]
-            return build_listing(*self._store.keywords(state.count), tables)
+            return build_listing(*self._store.keywords(state.count), tables, own_site)
 
-        return self.listings.get(state.files, make)
+        return self.listings.get((state.files, own_site) if own_site else state.files, make)
 
     def weights(self, state: State, settings: Settings) -> tuple[np.ndarray, np.ndarray]:
         """Each keyword's weight and rank."""
