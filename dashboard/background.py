@@ -114,6 +114,8 @@ def show_jobs() -> None:
         jobs.forget(job_key(name))
         if job.error:
             notify_problem(job.error)
+        elif job.cancelled:
+            notify("Cancelled. The project is as it was.")
         elif isinstance(job.result, str):
             notify(job.result)
 
