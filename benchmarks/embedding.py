@@ -25,12 +25,15 @@ PEERS = {
 Result = tuple[str, float, np.ndarray]  # who, in how many seconds, and their vectors
 
 
-def time_ours(embedder: Embedder, texts: list[str]) -> Result:
+def time_ours(embedder: Embedder, texts: list[str], passes: int) -> Result:
+    """The best of as many passes as a peer gets, one for each batch size, so that noise favours neither."""
     embedder.embed(texts[:256], cache=False)
-    started = time.perf_counter()
-    vectors = embedder.embed(texts, cache=False)
-    seconds = time.perf_counter() - started
-    return f"Keygrove, {embedder.backend.name} {embedder.backend.precision}", seconds, vectors
+    seconds = []
+    for _ in range(passes):
+        started = time.perf_counter()
+        vectors = embedder.embed(texts, cache=False)
+        seconds.append(time.perf_counter() - started)
+    return f"Keygrove, {embedder.backend.name} {embedder.backend.precision}", min(seconds), vectors
 
 
 def time_peer(library: str, model: str, texts: list[str], sizes: list[str]) -> Result:
@@ -44,10 +47,10 @@ def time_peer(library: str, model: str, texts: list[str], sizes: list[str]) -> R
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--keywords", type=int, default=10_000, help="spread evenly over the first 100,000")
+    parser.add_argument("--keywords", type=int, default=4_000, help="spread evenly over the first 100,000")
     parser.add_argument("--model", default="fast")
     parser.add_argument("--backend", default="cpu")
-    parser.add_argument("--batch-sizes", nargs="+", default=["16", "32", "64", "128", "256"])
+    parser.add_argument("--batch-sizes", nargs="+", default=["32", "64", "128", "256"])
     parser.add_argument("--only-torch", action="store_true", help="skip the other two peers")
     options = parser.parse_args()
     keywords = keyword_rows(max(100_000, options.keywords))["keyword"].tolist()
@@ -55,10 +58,10 @@ def main() -> None:
 
     embedder = get_embedder(options.model, options.backend)
     model = embedder.model
-    results = [time_ours(embedder, texts)]
+    results = [time_ours(embedder, texts, len(options.batch_sizes))]
     if embedder.backend.precision != "fp32":
         with closing(Embedder(model, CpuBackend(model, precision="fp32"))) as plain:
-            results.append(time_ours(plain, texts))
+            results.append(time_ours(plain, texts, len(options.batch_sizes)))
     peer_texts = [model.prefix + text for text in texts]
     _, baseline, reference = first = time_peer("torch", model.id, peer_texts, options.batch_sizes)
     results.append(first)
