@@ -3,24 +3,27 @@
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import streamlit as st
 
 from dashboard.job_panel import job_note, job_panel
 from dashboard.messages import guarded, notify, notify_problem, show_problem
-from dashboard.session import current_project, project_id, project_state, saved_value
+from dashboard.session import current_project, project_id, saved_value
 from engine import jobs
 from engine.progress import Progress
 from engine.projects.project import Project
 from engine.projects.settings import Settings
 from engine.projects.view import View
 
-CREATION = "creation"
+CREATION, WORKBOOK = "creation", "workbook"
 
 _LAYOUT, _SETTINGS, _VIEW = "layout", "settings", "view"
 _INSTANT_SECONDS = 0.4  # work that ends sooner never shows a progress bar
 
 _in_top_bar = {_SETTINGS}
+# Kept with the job and not the tab, so that after a refresh the slider does not abandon it.
+_preparing: WeakKeyDictionary[jobs.Job, dict[str, Any]] = WeakKeyDictionary()
 
 
 def job_key(name: str, project: str | None = None) -> str:
@@ -49,7 +52,7 @@ def change_settings(**changes: Any) -> None:
         project.update(**changes)
     else:
         job = run_in_background(_SETTINGS, "Regrouping", partial(regroup, project, changes))
-        project_state()["pending"] = (job, changes)
+        _preparing[job] = changes
         job.wait(_INSTANT_SECONDS)
 
 
@@ -121,7 +124,7 @@ def show_jobs() -> None:
 
 
 def stop_jobs(project: str) -> None:
-    for name in (*_in_top_bar, _LAYOUT, _VIEW):
+    for name in (*_in_top_bar, _LAYOUT, _VIEW, WORKBOOK):
         _abandon(job_key(name, project))
 
 
@@ -132,5 +135,5 @@ def _abandon(key: str) -> None:
 
 
 def _pending_changes() -> dict[str, Any]:
-    job, changes = project_state().get("pending", (None, {}))
-    return changes if job and job.running and not job.stopping else {}
+    job = jobs.find(job_key(_SETTINGS))
+    return _preparing.get(job, {}) if job and job.running and not job.stopping else {}

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from dashboard.background import job_key
+from dashboard.background import WORKBOOK, job_key
 from dashboard.downloads import download_button
 from dashboard.figures import figure_column, known
 from dashboard.job_panel import job_panel
@@ -125,7 +125,7 @@ def _workbook_button(project: Project, view: View) -> None:
             label, name, lambda stream: outputs.write(project, view, "xlsx", stream), kind="primary"
         )
         return
-    key, contents = job_key("workbook"), (view.stamp, project.dismissed(DISMISSALS))
+    key, contents = job_key(WORKBOOK), (view.stamp, project.dismissed(DISMISSALS))
 
     def prepare(progress: Progress) -> tuple[object, bytes]:
         stream = io.BytesIO()
@@ -134,7 +134,7 @@ def _workbook_button(project: Project, view: View) -> None:
 
     job = jobs.find(key)
     if job and job.running:
-        job_panel(job, "workbook", compact=True)
+        job_panel(job, WORKBOOK, compact=True)
     elif job and job.result and job.result[0] == contents:
         download_button(label, name, lambda stream: stream.write(job.result[1]), kind="primary")
     else:

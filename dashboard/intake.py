@@ -16,8 +16,9 @@ from dashboard.session import go_to, project_id
 from dashboard.uploads import Upload, other_language, readable
 from engine import jobs
 from engine.embedding.catalogue import MODELS
+from engine.planning.options import DISMISSALS
 from engine.progress import Progress
-from engine.projects import library
+from engine.projects import library, reviewing
 from engine.projects.project import Project
 
 _MULTILINGUAL = next(model for model in MODELS if model.name == "multilingual")
@@ -80,17 +81,19 @@ def create_project(intake: Intake, model: str | None = None, replacing: Project 
 
     def create(progress: Progress) -> None:
         project = Project.create(folder, files, name=name, model=model, progress=progress)
-        if (
-            replacing
-            and not replacing.history()
-            and replacing.settings.changed(weight=project.settings.weight) == project.settings
-        ):
+        project.layout()  # here, or the page would wait for it with no progress shown
+        if replacing and _untouched(replacing, project):
             stop_jobs(replacing.folder.name)
             library.delete(replacing.folder.name)
 
     intake.project, intake.problem = folder.name, None
     jobs.start(job_key(CREATION, folder.name), f"Clustering {name}", create)
     go_to(EXPLORE, folder.name)
+
+
+def _untouched(old: Project, new: Project) -> bool:
+    worked_on = old.history() or old.dismissed(reviewing.KIND) or old.dismissed(DISMISSALS)
+    return not worked_on and old.settings.changed(weight=new.settings.weight) == new.settings
 
 
 def wait_for_creation() -> None:
