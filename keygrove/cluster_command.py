@@ -58,7 +58,9 @@ def cluster_files(
                 remark("Carrying on from where the last run stopped.")
             elif added:
                 remark(added.summary())
-            project.apply(with_options(project.settings, options), progress, ray)
+            settings = with_options(project.settings, options)
+            project.listing.check_filter(settings.filter, options)
+            project.apply(settings, progress, ray)
         else:
             changes = settings_changes(Settings(), options)
             project = Project.create(folder, files, progress=progress, ray=ray, **changes)

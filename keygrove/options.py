@@ -9,9 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from engine.errors import InputError
 from engine.planning.options import PlanOptions
-from engine.projects.listing import Listing
 from engine.projects.settings import Settings
 
 PLAN_OPTIONS = tuple(each.name for each in fields(PlanOptions))
@@ -35,18 +33,6 @@ def with_defaults(options: Mapping[str, Any], weight: str) -> dict[str, Any]:
     """None stands for the setting that a new project would have."""
     defaults = flat(Settings(weight=weight))
     return {name: defaults.get(name) if value is None else _plain(value) for name, value in options.items()}
-
-
-def check_filter(options: Mapping[str, Any], settings: Settings, listing: Listing) -> None:
-    """A filter on something that the project lacks would keep every keyword or none, without a word."""
-    for option in options.keys() & _BY_FILE:
-        for name in getattr(settings.filter, option):
-            if name not in listing.sources:
-                files = ", ".join(listing.sources)
-                raise InputError(f"This project has no file called “{name}”. Use one of: {files}.")
-    for metric in settings.filter.ranges if "ranges" in options else ():
-        if metric not in listing.keywords:
-            raise InputError(f"These files have no {metric} to filter by. Leave that range out.")
 
 
 def settings_changes(settings: Settings, options: Mapping[str, Any]) -> dict[str, Any]:

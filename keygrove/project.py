@@ -21,7 +21,7 @@ from engine.projects.project import Project as StoredProject
 from engine.projects.settings import Settings
 from engine.projects.view import View
 from keygrove.inputs import Columns, Files, PathLike, as_path, read_files, read_options
-from keygrove.options import check_filter, flat, given, listed, settings_changes, with_defaults, with_options
+from keygrove.options import flat, given, listed, settings_changes, with_defaults, with_options
 
 Keywords: TypeAlias = str | Iterable[str] | pd.DataFrame
 Cluster = int | str
@@ -217,7 +217,7 @@ class Project:
 
     def _settings(self, options: dict[str, Any]) -> Settings:
         settings = with_options(self._stored.settings, options)
-        check_filter(options, settings, self._stored.listing)
+        self._stored.listing.check_filter(settings.filter, options)
         return settings
 
     def _view(self, options: dict[str, Any]) -> View:

@@ -1,6 +1,6 @@
 """Every keyword's figures, by row, from all of a project's files. Periods never sum."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from itertools import groupby
@@ -8,9 +8,11 @@ from itertools import groupby
 import numpy as np
 import pandas as pd
 
+from engine.errors import InputError
 from engine.importing.merging import merge
 from engine.importing.table import METRICS, PAID, TEXTS, KeywordTable
 from engine.projects.competitors import as_competitors, competitors
+from engine.projects.filters import Filter
 from engine.projects.settings import WEIGHTS
 from engine.projects.store import StoredFile
 from engine.projects.terms import questions
@@ -40,6 +42,20 @@ class Listing:
     @property
     def weights_available(self) -> tuple[str, ...]:
         return weights_in(self.keywords)
+
+    def check_filter(self, wanted: Filter, given: Container[str]) -> None:
+        """A filter on something that the files lack would keep every keyword or none, without a word.
+
+        Only the parts named in `given` are checked, so that a saved filter cannot lock the project.
+        """
+        for part in ("sources", "drop_sources"):
+            for name in getattr(wanted, part) if part in given else ():
+                if name not in self.sources:
+                    files = ", ".join(self.sources)
+                    raise InputError(f"This project has no file called “{name}”. Use one of: {files}.")
+        for metric in wanted.ranges if "ranges" in given else ():
+            if metric not in self.keywords:
+                raise InputError(f"These files have no {metric} to filter by. Leave that range out.")
 
 
 def weights_in(keywords: pd.DataFrame) -> tuple[str, ...]:

@@ -60,6 +60,7 @@ class Project:
         assert new is not None  # an empty project has none of them
         tables = {file.digest: file.table for file in files}
         listing = build_listing(new.keys, new.texts, [(file, tables[file.digest]) for file in new.files])
+        listing.check_filter(settings.filter, options)
         if "weight" not in options:
             settings = settings.changed(weight=listing.weights_available[0])
 

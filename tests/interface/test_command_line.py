@@ -63,6 +63,7 @@ def test_one_bad_file_is_named_and_the_rest_are_clustered(run):
         ("cluster list.csv -o out.csv --method magic", "leiden"),
         ("cluster list.csv -o out.csv --model ./none", "none"),
         ("cluster list.csv -o out.csv --column keyword=Query", "Query"),
+        ("cluster list.csv -o out.csv --set sources=typo.csv", "typo.csv"),
         ("inspect missing.csv", "missing.csv"),
     ],
 )
