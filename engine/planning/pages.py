@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from engine.planning.options import PlanOptions
+from engine.projects.totals import counted_once
 from engine.projects.view import View
 
 
@@ -54,5 +55,8 @@ def unfiltered(view: View) -> View:
 
 def median_cluster(view: View) -> float:
     labels = view.assignment.labels
-    weights = pd.Series(view.weights[labels >= 0]).groupby(labels[labels >= 0]).sum()
+    shares = view.weights
+    if view.settings.weight == "volume":
+        shares = counted_once(view.listing.keywords, "volume", labels, view.ranks)
+    weights = pd.Series(shares[labels >= 0]).groupby(labels[labels >= 0]).sum()
     return float(weights.median()) if len(weights) else 0.0

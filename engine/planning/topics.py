@@ -56,7 +56,10 @@ def find_topics(view: View, pages: Pages, options: PlanOptions) -> Topics:
 
     # Not the view's stamp, which changes with every filter and plan option.
     state, grouped_by = view.state, repr(replace(view.settings, filter=Filter(), plan={}))
-    project = (view.features.space.folder, state.revision, state.files, state.edits, grouped_by)
+    # Nor the edit log, which grows with every note.
+    renamed = sorted((cluster, each.name) for cluster, each in view.corrections.clusters.items())
+    edits = hash((view.assignment.labels.tobytes(), *renamed))
+    project = (view.features.space.folder, state.revision, state.files, edits, grouped_by)
     of_row, topics = _recent.get((project, threshold, options.lone_weight), whole)
     # A close variant whose twin is filtered out can be a page here and none in the whole.
     numbers = of_row[pages.table["head"]]
