@@ -81,7 +81,7 @@ def main() -> None:
         tempfile.TemporaryDirectory() as home,
         Server(ROOT / "benchmarks" / "redraw_app.py", Path(home)) as server,
         sync_playwright() as playwright,
-        launch(playwright) as browser,
+        launch(playwright, gl=True) as browser,
     ):
         for name, timer, steps in sides:
             if steps:

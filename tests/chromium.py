@@ -17,7 +17,9 @@ _QUIET = (
 )
 
 
-def launch(playwright: Playwright) -> Browser:
-    """The Chromium on PATH, or else Playwright's own."""
+def launch(playwright: Playwright, gl: bool = False) -> Browser:
+    """The Chromium on PATH, or else Playwright's own. Without a GPU, GL is emulated, at a high cost."""
     installed = next(filter(None, map(shutil.which, _NAMES)), None)
-    return playwright.chromium.launch(executable_path=installed, args=_QUIET)
+    return playwright.chromium.launch(
+        executable_path=installed, args=_QUIET if gl else (*_QUIET, "--disable-gpu")
+    )
