@@ -10,7 +10,7 @@ from dashboard.file_preview import preview_files
 from dashboard.session import current_project
 from dashboard.uploads import Upload, read_upload, readable
 from engine import jobs
-from engine.importing.table import METRICS, KeywordFile
+from engine.projects.adding import only_results
 
 _JOB = "adding"
 _PERIODS = {
@@ -28,7 +28,7 @@ def _adding(uploads: list[Upload]) -> None:
         _receive(uploads)
         return
     project, files = current_project(), readable(uploads)
-    results = bool(files) and all(map(_is_search_results, files))
+    results = bool(files) and all(map(only_results, files))
     choices = list(_PERIODS)
     choice = st.radio(
         "What is it?",
@@ -61,10 +61,3 @@ def _receive(uploads: list[Upload]) -> None:
         with st.spinner("Reading…", show_time=True):
             uploads.extend([read_upload(file.name, file.getvalue()) for file in dropped])
         st.rerun()
-
-
-def _is_search_results(file: KeywordFile) -> bool:
-    """An export that has figures beside its results is a period like any other."""
-    keywords = file.table.keywords
-    figures = keywords.columns.intersection([name for name in METRICS if name != "position"])
-    return len(file.table.serps) > 0 and not keywords[figures].notna().any(axis=None)

@@ -86,7 +86,7 @@ def _weight_choice() -> None:
         st.selectbox(
             "Weight by",
             available,
-            format_func=str.capitalize,
+            format_func=lambda name: "Keyword count" if name == "keywords" else name.capitalize(),
             filter_mode=None,
             width=230,
             **setting("weight", wanted_settings().weight),

@@ -1,6 +1,6 @@
 """A project's raw vectors and its one neighbour graph, as files in a folder."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from engine.atomic import replacing, save_array
-from engine.clustering.arrays import blocks
 from engine.clustering.index import Index, open_index
 from engine.clustering.neighbours import EXACT_UP_TO, Nearest, polish, search
 from engine.errors import InputError
@@ -47,13 +46,6 @@ def open_space(folder: Path) -> Space:
     except (OSError, ValueError, EOFError) as error:
         raise InputError(f"The vectors in {folder} are missing or damaged. Build them again.") from error
     return Space(folder, *arrays)
-
-
-def chunks_of(vectors: np.ndarray, readable: np.ndarray | None = None) -> Iterator[VectorChunk]:
-    readable = np.ones(len(vectors), bool) if readable is None else np.asarray(readable, bool)
-    for block in blocks(len(vectors)):
-        rows = np.arange(block.start, block.stop)
-        yield VectorChunk(rows, np.asarray(vectors[block], np.float32), readable[block])
 
 
 def build_space(

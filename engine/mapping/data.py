@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-# Values of `MapData.overrides`; zero and above is the id of an edited cluster.
+# Values of `MapData.overrides`; -3 is held unclustered, and zero and above is the id of an edited cluster.
 FOLLOW = -1
 EXCLUDED = -2
-HELD_UNCLUSTERED = -3
 
 
 @dataclass(frozen=True, eq=False)

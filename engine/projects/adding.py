@@ -51,7 +51,7 @@ def arrival(state: State, known: pd.Series, files: Sequence[KeywordFile], new_pe
     files = [file for file in files if unseen.pop(file.digest, False)]
     if not files:
         return None
-    new_period = new_period and not all(map(_only_results, files))
+    new_period = new_period and not all(map(only_results, files))
     period = max(max((file.period for file in state.files), default=0) + new_period, 1)
 
     keywords = pd.concat([file.table.keywords[["key", "keyword"]] for file in files]).drop_duplicates("key")
@@ -64,7 +64,7 @@ def arrival(state: State, known: pd.Series, files: Sequence[KeywordFile], new_pe
     return Arrival(after, stored, keys, keywords["keyword"].tolist())
 
 
-def _only_results(file: KeywordFile) -> bool:
+def only_results(file: KeywordFile) -> bool:
     """Search results for some keywords say nothing of a month, nor that the other keywords have gone."""
     return len(file.table.serps) > 0 and bool(file.table.keywords["volume"].isna().all())
 

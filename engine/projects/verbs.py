@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from engine.clustering import hierarchy
 from engine.errors import InputError
+from engine.importing.report import counted
 from engine.projects.corrections import FREE, HELD_OUT, Step
 from engine.projects.identity import unused_ids
 from engine.projects.terms import holding
@@ -128,7 +129,7 @@ def split(view: View, cluster: int | str, threshold: float) -> Edit:
         taken = np.append(taken, new)
         steps += [{"do": "open", "cluster": new, "name": _distinct(view.texts[part[0]], names)}]
         steps += _placed(part, new)
-    outcome = _count(len(parts), "cluster") + (
+    outcome = counted(len(parts), "cluster") + (
         f" and {len(leftovers):,} unclustered" if len(leftovers) else ""
     )
     return Edit(f"Split {name} at {threshold:.2f} into {outcome}", steps, cluster)
@@ -194,7 +195,7 @@ def restore(view: View, rows: ArrayLike) -> Edit:
 def exclude_term(view: View, term: str) -> Edit:
     """Exclude every keyword that holds the term, now and in files added later."""
     term = _clean(term, "term")
-    found = _count(int(holding(view.listing.keywords["key"], [term]).sum()), "keyword")
+    found = counted(int(holding(view.listing.keywords["key"], [term]).sum()), "keyword")
     return Edit(f"Excluded the term “{term}” ({found})", [{"do": "exclude", "term": term, "on": True}])
 
 
@@ -307,8 +308,4 @@ def _named(view: View, cluster: int) -> str:
 
 def _keywords(view: View, rows: np.ndarray) -> str:
     first = f"“{view.texts[rows[0]]}”"
-    return first if len(rows) == 1 else f"{first} and {_count(len(rows) - 1, 'more keyword')}"
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return first if len(rows) == 1 else f"{first} and {counted(len(rows) - 1, 'more keyword')}"

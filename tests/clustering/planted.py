@@ -2,10 +2,19 @@
 
 import numpy as np
 
+from engine.clustering.arrays import blocks
 from engine.clustering.centring import fit_centres
 from engine.clustering.features import build_features
 from engine.clustering.settings import Similarity
-from engine.clustering.space import build_space, chunks_of
+from engine.clustering.space import build_space
+from engine.vectors import VectorChunk
+
+
+def chunks_of(vectors, readable=None):
+    readable = np.ones(len(vectors), bool) if readable is None else np.asarray(readable, bool)
+    for block in blocks(len(vectors)):
+        rows = np.arange(block.start, block.stop)
+        yield VectorChunk(rows, np.asarray(vectors[block], np.float32), readable[block])
 
 
 def normalised(vectors):

@@ -8,8 +8,8 @@ from engine.clustering.features import build_features
 from engine.clustering.hierarchy import Hierarchy, build_hierarchy, cut, split
 from engine.clustering.scores import bcubed
 from engine.clustering.settings import DISTANCES, Similarity
-from engine.clustering.space import build_space, chunks_of
-from tests.clustering.planted import features_of, normalised, partition, planted
+from engine.clustering.space import build_space
+from tests.clustering.planted import chunks_of, features_of, normalised, partition, planted
 
 
 def clusters(folder, vectors, threshold=0.7, **options):

@@ -3,10 +3,10 @@ import sys
 import numpy as np
 import pytest
 
-from engine.clustering.space import build_space, chunks_of, open_space
+from engine.clustering.space import build_space, open_space
 from engine.errors import Cancelled, InputError
 from engine.vectors import VectorChunk
-from tests.clustering.planted import planted, space_of
+from tests.clustering.planted import chunks_of, planted, space_of
 
 
 def true_neighbours(vectors, rows, k=15):

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from engine.clustering.space import build_space, chunks_of
+from engine.clustering.space import build_space
 from engine.embedding.embedder import get_embedder
 from engine.layout.extension import extend_layout
 from engine.layout.framing import gathered
 from engine.layout.projection import quick_layout
 from engine.layout.umap_worker import umap_layout
-from tests.clustering.planted import planted, space_of
+from tests.clustering.planted import chunks_of, planted, space_of
 from tests.layout.maps import all_apart, beside_their_own
 
 

@@ -8,11 +8,12 @@ from engine.clustering import scratch
 from engine.clustering.features import build_features
 from engine.clustering.hierarchy import build_hierarchy
 from engine.clustering.settings import Similarity
-from engine.clustering.space import build_space, chunks_of
+from engine.clustering.space import build_space
 from engine.errors import InputError
 from engine.importing.reading import read_text
 from engine.projects.capacity import check_capacity, free_memory
 from engine.projects.project import Project
+from tests.clustering.planted import chunks_of
 
 MB = 10**6
 
