@@ -97,9 +97,4 @@ def _field(page: dict[Any, Any], field: str, empty: str | None = "") -> dict[str
 
 @guarded
 def _annotate(head: int, field: str, text: str) -> None:
-    project = current_project()
-    cluster = int(project.view().assignment.labels[head])
-    if cluster < 0:  # only a cluster can hold a note, so a lone keyword becomes one
-        project.edit(verbs.make_cluster, [head])
-        cluster = int(project.view().assignment.labels[head])
-    project.edit(verbs.annotate, cluster, **{field: text})
+    current_project().edit(verbs.annotate_page, head, **{field: text})

@@ -1,9 +1,9 @@
-"""Which keyword heads each cluster, and which id the cluster carries.
+"""Which keyword heads each cluster, and which id and name the cluster carries.
 
 A keyword's permanent id is its row plus one. Groups here are any non-negative number per row; -1 is none.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import numpy as np
 import pandas as pd
@@ -69,3 +69,11 @@ def fresh_ids(groups: np.ndarray, heads: pd.Series, ranks: np.ndarray, taken: np
 
 def unused_ids(taken: np.ndarray, count: int) -> np.ndarray:
     return np.setdiff1d(np.arange(1, len(taken) + count + 1), taken)[:count]
+
+
+def distinct_name(name: str, folded_names: Container[str]) -> str:
+    copy, candidate = 1, name
+    while candidate.casefold() in folded_names:
+        copy += 1
+        candidate = f"{name} ({copy})"
+    return candidate

@@ -1,6 +1,6 @@
 """The analyst's edits. Each reads the view and returns the steps to log; `Project.edit` saves them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,7 @@ from engine.clustering import hierarchy
 from engine.errors import InputError
 from engine.importing.report import counted
 from engine.projects.corrections import FREE, HELD_OUT, Step
-from engine.projects.identity import unused_ids
+from engine.projects.identity import distinct_name, unused_ids
 from engine.projects.terms import holding
 from engine.projects.view import View
 
@@ -52,7 +52,7 @@ def make_cluster(view: View, rows: ArrayLike, name: str | None = None) -> Edit:
         # A cluster that follows the slider gives up its name with its head.
         renamed = view.assignment.heads.index[view.assignment.heads.isin(members)]
         staying = np.setdiff1d(others, renamed.difference(list(view.corrections.clusters)))
-        name = _distinct(view.texts[members[0]], set(view.all_names[staying].str.casefold()))
+        name = distinct_name(view.texts[members[0]], set(view.all_names[staying].str.casefold()))
     elif find_cluster(view, name) in others:
         raise InputError(f"There is already a cluster called “{name}”. Move the keywords to it instead.")
     cluster = _new_id(members, np.append(others, _only_excluded(view)))
@@ -123,11 +123,11 @@ def split(view: View, cluster: int | str, threshold: float) -> Edit:
     taken = np.append(view.all_names.index, _only_excluded(view))
     names = set(view.all_names.str.casefold())
     if head in leftovers and view.all_names[cluster] == view.texts[head]:
-        steps.append(_set(cluster, name=_distinct(view.texts[parts[0][0]], names)))
+        steps.append(_set(cluster, name=distinct_name(view.texts[parts[0][0]], names)))
     for part in parts[1:]:
         new = _new_id(part, taken)
         taken = np.append(taken, new)
-        steps += [{"do": "open", "cluster": new, "name": _distinct(view.texts[part[0]], names)}]
+        steps += [{"do": "open", "cluster": new, "name": distinct_name(view.texts[part[0]], names)}]
         steps += _placed(part, new)
     outcome = counted(len(parts), "cluster") + (
         f" and {len(leftovers):,} unclustered" if len(leftovers) else ""
@@ -152,12 +152,16 @@ def annotate(
     """None leaves a field as it is, and an empty text clears it."""
     cluster = _existing(view, cluster)
     given = {"target_url": target_url, "status": status, "note": note}
-    fields = {field: str(value).strip() for field, value in given.items() if value is not None}
-    if not fields:
-        raise InputError("Give a target URL, a status or a note.")
-    what = " and ".join(field.replace("_url", " URL") for field in fields)
-    steps = [*_held(view, cluster), _set(cluster, **fields)]
-    return Edit(f"Set the {what} of {_named(view, cluster)}", steps, cluster)
+    return _annotated(cluster, _named(view, cluster), _held(view, cluster), given)
+
+
+def annotate_page(view: View, row: int, **given: str) -> Edit:
+    """Annotate a keyword's cluster. Only a cluster can hold a note, so a lone keyword becomes one."""
+    if (cluster := int(view.assignment.labels[row])) >= 0:
+        return annotate(view, cluster, **given)
+    made = make_cluster(view, [row])
+    assert made.cluster is not None
+    return _annotated(made.cluster, _keywords(view, np.array([row])), made.steps, given)
 
 
 def lock(view: View, cluster: int | str) -> Edit:
@@ -254,6 +258,14 @@ def _held(view: View, cluster: int) -> list[Step]:
     return [opened, *_placed(view.members(cluster), cluster)]
 
 
+def _annotated(cluster: int, named: str, steps: list[Step], given: Mapping[str, str | None]) -> Edit:
+    fields = {field: str(value).strip() for field, value in given.items() if value is not None}
+    if not fields:
+        raise InputError("Give a target URL, a status or a note.")
+    what = " and ".join(field.replace("_url", " URL") for field in fields)
+    return Edit(f"Set the {what} of {named}", [*steps, _set(cluster, **fields)], cluster)
+
+
 def _placed(rows: np.ndarray, place: int) -> list[Step]:
     """Placing an excluded keyword brings it back."""
     listed = rows.tolist()
@@ -292,14 +304,6 @@ def _unused_name(view: View, name: str, own: Sequence[int]) -> str:
     if find_cluster(view, name) not in (None, *own):
         raise InputError(f"There is already a cluster called “{name}”. Merge with it, or pick another name.")
     return name
-
-
-def _distinct(name: str, folded_names: set[str]) -> str:
-    copy, candidate = 1, name
-    while candidate.casefold() in folded_names:
-        copy += 1
-        candidate = f"{name} ({copy})"
-    return candidate
 
 
 def _named(view: View, cluster: int) -> str:

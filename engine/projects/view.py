@@ -11,7 +11,7 @@ from engine.clustering.features import Features
 from engine.clustering.hierarchy import Hierarchy
 from engine.projects.assignment import UNCLUSTERED, Assignment
 from engine.projects.corrections import EXCLUDED, HELD_OUT, Corrections
-from engine.projects.identity import head_rows
+from engine.projects.identity import distinct_name, head_rows
 from engine.projects.listing import Listing
 from engine.projects.settings import Settings
 from engine.projects.store import State
@@ -162,7 +162,12 @@ class View:
     def _names(self, heads: pd.Series) -> pd.Series:
         names = self.listing.keywords["keyword"].take(heads.to_numpy()).set_axis(heads.index)
         edited = {cluster: each.name for cluster, each in self.corrections.clusters.items()}
-        return pd.Series(edited, dtype="str").reindex(names.index).fillna(names)
+        chosen = pd.Series(edited, dtype="str").reindex(names.index)
+        # The slider can bring up a head whose text the analyst has already given to another cluster.
+        if taken := set(chosen.dropna().str.casefold()):
+            clashing = chosen.isna() & names.str.lower().isin(chosen.dropna().str.lower())
+            names[clashing] = [distinct_name(name, taken) for name in names[clashing]]
+        return chosen.fillna(names)
 
     def _table(self, rows: np.ndarray) -> pd.DataFrame:
         table = self.listing.keywords.drop(columns=["key", "variant_group"], errors="ignore").take(rows)

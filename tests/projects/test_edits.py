@@ -4,6 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import keygrove
+from engine.projects import verbs
+from engine.projects.project import Project
 from tests.projects.lists import BREAD, LOANS, SOCKS, VOLUMES, by_keyword, members, write_list
 
 BREAD_NAME, SOCKS_NAME, LOANS_NAME = (next(iter(group)) for group in (BREAD, SOCKS, LOANS))
@@ -152,3 +154,18 @@ def test_any_run_of_edits_keeps_every_keyword_once_and_undoes_exactly(tmp_path):
             pd.testing.assert_frame_equal(project.clusters(), sheet)
 
     check()
+
+
+def test_a_cluster_that_the_slider_makes_does_not_share_an_edited_name(project):
+    project.move([VOLCANO], to="Wool socks for MEN")
+    found = members(project.clusters(threshold=1.0, min_size=1))
+    assert found["Wool socks for MEN"] == {VOLCANO}
+    assert found["wool socks for men (2)"] == {"wool socks for men"}
+
+
+def test_a_note_on_a_lone_keyword_is_one_edit(project):
+    stored = Project.open(project.folder)
+    stored.edit(verbs.annotate_page, stored.view().texts.index(VOLCANO), note="Ask the newsroom")
+    assert by_keyword(project.clusters(), "cluster_note")[VOLCANO] == "Ask the newsroom"
+    project.undo()
+    assert pd.isna(by_keyword(project.clusters(), "cluster_id")[VOLCANO])
