@@ -7,9 +7,11 @@ import streamlit as st
 from dashboard.background import job_key, run_in_background
 from dashboard.dialogs import close_dialog, open_dialog
 from dashboard.file_preview import preview_files
+from dashboard.literal import literal
 from dashboard.session import current_project
-from dashboard.uploads import Upload, read_upload, readable
+from dashboard.uploads import Upload, other_language, read_upload, readable
 from engine import jobs
+from engine.embedding.catalogue import english_only
 from engine.projects.adding import only_results
 
 _JOB = "adding"
@@ -38,6 +40,9 @@ def _adding(uploads: list[Upload]) -> None:
         horizontal=True,
         disabled=not files,
     )
+    if english_only(project.settings.model) and (language := other_language(uploads)):
+        advice = "After adding them, re-embed with the multilingual model on the Engine page."
+        st.info(f"{literal(language)} {advice}", icon=":material/translate:")
     busy = bool((job := jobs.find(job_key(_JOB))) and job.running)
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button("Add to the project", type="primary", disabled=busy or not files):

@@ -11,7 +11,7 @@ from dashboard.literal import literal
 from dashboard.messages import guarded, show_problem
 from dashboard.session import saved_value
 from engine import jobs
-from engine.embedding.catalogue import MODELS, ModelChoice
+from engine.embedding.catalogue import MODELS, ModelChoice, english_only
 from engine.embedding.embedder import get_embedder
 from engine.embedding.hub import local_folder
 from engine.embedding.language import not_english
@@ -33,8 +33,7 @@ def show_models(project: Project) -> None:
         "are kept, and the threshold goes to the new model's default."
     )
     job, in_use = running(RE_EMBEDDING, TUNING), project.settings.model
-    english = in_use in [choice.id for choice in MODELS if choice.name != "multilingual"]
-    if english and project.is_ready() and (advice := not_english(project.view().texts)):
+    if english_only(in_use) and project.is_ready() and (advice := not_english(project.view().texts)):
         st.info(literal(advice), icon=":material/translate:")
     for column, choice in zip(st.columns(len(MODELS)), MODELS, strict=True):
         with column.container(key=f"model-{choice.name}", border=True, height="stretch", gap="xxsmall"):

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from engine.distributed.connection import check_address
-from engine.embedding.catalogue import DEFAULT_MODEL
+from engine.embedding.catalogue import english_only
 from engine.embedding.embedder import loaded_embedder
 from engine.embedding.language import not_english
 from engine.errors import InputError
@@ -42,7 +42,7 @@ def cluster_files(
             raise InputError(f"{target} is one of the files to read. Name another file to write.")
     if ray is not None:
         check_address(ray)
-    english = not exists and with_options(Settings(), options).model == DEFAULT_MODEL
+    english = not exists and english_only(with_options(Settings(), options).model)
     files, refusals = read_files(paths, reading) if paths or not exists else ([], [])
 
     with ExitStack() as stack:

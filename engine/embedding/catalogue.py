@@ -53,3 +53,8 @@ def model_id(name: str | None) -> str:
 def default_threshold(model: str | None) -> float:
     wanted = model_id(model)
     return next((choice for choice in MODELS if choice.id == wanted), MODELS[0]).threshold
+
+
+def english_only(model: str | None) -> bool:
+    """False for a model outside the catalogue, whose languages are unknown."""
+    return model_id(model) in [choice.id for choice in MODELS if choice.name != "multilingual"]
