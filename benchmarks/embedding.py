@@ -8,7 +8,7 @@ import json
 import subprocess
 import tempfile
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,8 @@ import numpy as np
 from benchmarks.harness import keyword_rows, print_table, run_peer
 from engine.embedding.cpu import CpuBackend
 from engine.embedding.embedder import Embedder, get_embedder
+from engine.embedding.tuning.peak import cpu_peak_flops
+from engine.errors import InputError
 
 PEERS = {
     "torch": "sentence-transformers",
@@ -59,9 +61,13 @@ def main() -> None:
     embedder = get_embedder(options.model, options.backend)
     model = embedder.model
     results = [time_ours(embedder, texts, len(options.batch_sizes))]
-    if embedder.backend.precision != "fp32":
-        with closing(Embedder(model, CpuBackend(model, precision="fp32"))) as plain:
-            results.append(time_ours(plain, texts, len(options.batch_sizes)))
+    for precision in ("int8", "int16", "bf16", "fp32"):
+        if precision != embedder.backend.precision:
+            with (
+                suppress(InputError),
+                closing(Embedder(model, CpuBackend(model, precision=precision))) as other,
+            ):
+                results.append(time_ours(other, texts, len(options.batch_sizes)))
     peer_texts = [model.prefix + text for text in texts]
     _, baseline, reference = first = time_peer("torch", model.id, peer_texts, options.batch_sizes)
     results.append(first)
@@ -85,6 +91,10 @@ def main() -> None:
             for who, seconds, vectors in results
         ),
     )
+    if embedder.backend.name == "cpu":
+        flops = sum(map(len, model.encode(texts))) * model.flops_per_token / results[0][1]
+        peak = cpu_peak_flops(embedder.backend.precision)
+        print(f"\nThe first row runs at {flops / peak:.0%} of a measured peak of {peak / 1e9:,.0f} GFLOP/s.")
 
 
 if __name__ == "__main__":

@@ -22,6 +22,7 @@ BACKENDS = {"auto": "Automatic", "cpu": "CPU", "tensorrt": "GPU (TensorRT)"}
 
 _PRECISIONS = {
     "fp32": "Full precision, which every processor has.",
+    "int8": "Dense layers run in 8-bit integers, the fastest arithmetic on a processor with VNNI.",
     "int16": "Dense layers run in 16-bit integers, which this processor multiplies faster than floats.",
     "bf16": "This processor multiplies bfloat16 in hardware.",
     "fp16": "Half precision runs on the GPU's tensor cores.",

@@ -7,7 +7,7 @@ import numpy as np
 
 class Backend(Protocol):
     name: str  # "cpu" or "tensorrt"
-    precision: str  # "fp32", "bf16", "int16" or "fp16"
+    precision: str  # "fp32", "bf16", "int16", "int8" or "fp16"
     device: str  # the processor's or GPU's name
     streams: int  # how many `run` calls at once keep the device busy
     token_budget: int  # the untuned number of tokens a batch, padding included

@@ -1,20 +1,22 @@
-"""The CPU back end: the graph on OpenVINO, as one single-threaded stream per core."""
+"""The CPU back end: the graph on OpenVINO, as one single-threaded stream per core.
 
-import os
+In an integer precision the graph is cut in three, and our own kernels run the layers in the middle.
+"""
+
 import queue
 import threading
 from typing import Any
 
 import numpy as np
 
-from engine.embedding import int16_kernel
 from engine.embedding.graph import build_outline
-from engine.embedding.int16_layers import use_int16
+from engine.embedding.integer.layers import IntegerLayers, fitting_tiles
+from engine.embedding.integer.sample import sample_batch
 from engine.embedding.model import Model
-from engine.embedding.outline import weightless_onnx
+from engine.embedding.outline import Outline, weightless_onnx
+from engine.embedding.precision import choose_precision
 from engine.embedding.processor import usable_cores
 from engine.embedding.runtime import openvino
-from engine.errors import InputError
 
 _START_UP = threading.Lock()
 
@@ -29,42 +31,43 @@ class CpuBackend:
         cores = usable_cores()
         self.streams = max(1, min(streams or cores, cores))
         self._words = model.tensors["words"]
+        self._layers: IntegerLayers | None = None
         with _START_UP:
             core = openvino.Core()
             self.device = str(core.get_property("CPU", "FULL_DEVICE_NAME")).strip()
-            self.precision = _choose_precision(core, precision)
-            compiled = core.compile_model(self._network(core, model), "CPU", self._settings(cores))
-            self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+            has_bf16 = "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+            self.precision = choose_precision(model, has_bf16, precision)
+            fitting = fitting_tiles(model.architecture)
+            tile = next((tile for tile in fitting if tile.precision == self.precision), None)
+            outline = build_outline(model)
+            self._weights = outline.weights  # the networks borrow their memory
+            networks = _networks(core, outline, cut=tile is not None)
+            compiled = [core.compile_model(network, "CPU", self._settings(cores)) for network in networks]
+            self._idle: queue.SimpleQueue[list[Any]] = queue.SimpleQueue()
             for _ in range(self.streams):
-                self._idle.put(compiled.create_infer_request())
+                requests = [each.create_infer_request() for each in compiled]
+                self._idle.put(requests)
+            if tile:
+                ids, mask = sample_batch(model)
+                hidden, bias = requests[0].infer([ids, mask, self._words[ids]]).to_tuple()
+                self._layers = IntegerLayers(model, tile, hidden, bias, mask)
             # OpenVINO deadlocks if its first inference comes from two threads at once.
             self.run(np.zeros((1, 2), np.int32), np.ones((1, 2), np.int32))
 
     def run(self, ids: np.ndarray, mask: np.ndarray) -> np.ndarray:
-        request = self._idle.get()
+        requests = self._idle.get()
         try:
-            vectors = request.infer([ids, mask, self._words[ids]])[0]
+            results = requests[0].infer([ids, mask, self._words[ids]], share_inputs=True, share_outputs=True)
+            if self._layers:
+                states = self._layers.run(*results.to_tuple())
+                results = requests[1].infer([mask, states], share_inputs=True, share_outputs=True)
+            # In bf16 the graph's own division leaves lengths up to 0.4% from 1.
+            return results[0] / np.maximum(np.linalg.norm(results[0], axis=1, keepdims=True), 1e-12)
         finally:
-            self._idle.put(request)
-        # In bf16 the graph's own division leaves lengths up to 0.4% from 1.
-        return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+            self._idle.put(requests)
 
     def close(self) -> None:
         """Nothing is held but memory, which goes with the last reference."""
-
-    def _network(self, core: Any, model: Model) -> Any:
-        outline = build_outline(model)
-        network = core.read_model(weightless_onnx(outline))
-        values = {name: port for node in network.get_ops() for port in node.outputs() for name in port.names}
-        # The network borrows the memory of both of these.
-        self._weights = outline.weights
-        self._layers = use_int16(values, outline) if self.precision == "int16" else []
-        for name, weight in outline.weights.items():
-            values[name].replace(openvino.op.Constant(weight, shared_memory=True).output(0))
-        # `run` looks up words itself, because OpenVINO would read the whole vocabulary into memory.
-        words = openvino.op.Parameter(openvino.Type.f32, values[outline.words].get_partial_shape())
-        values[outline.words].replace(words.output(0))
-        return openvino.Model(network.get_results(), [*network.get_parameters()[:2], words])
 
     def _settings(self, cores: int) -> dict[str, object]:
         settings: dict[str, object] = {
@@ -81,16 +84,24 @@ class CpuBackend:
         return settings
 
 
-def _choose_precision(core: Any, wanted: str | None) -> str:
-    offered = ["fp32"]  # slowest first
-    if int16_kernel.suits_processor():
-        offered.append("int16")
-    if "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
-        offered.append("bf16")
-    wanted = wanted or os.environ.get("KEYGROVE_CPU_PRECISION", "").strip().lower() or offered[-1]
-    if wanted not in offered:
-        raise InputError(
-            f"This processor cannot embed in {wanted!r}. Set KEYGROVE_CPU_PRECISION to "
-            f"{' or '.join(offered)}, or unset it."
-        )
-    return wanted
+def _networks(core: Any, outline: Outline, cut: bool) -> list[Any]:
+    """The whole graph, or what comes before its layers and what comes after."""
+    network = core.read_model(weightless_onnx(outline))
+    values = {name: port for node in network.get_ops() for port in node.outputs() for name in port.names}
+    for name, weight in outline.weights.items():
+        values[name].replace(openvino.op.Constant(weight, shared_memory=True).output(0))
+
+    def made_an_input(name: str) -> Any:
+        parameter = openvino.op.Parameter(openvino.Type.f32, values[name].get_partial_shape())
+        values[name].replace(parameter.output(0))
+        return parameter
+
+    ids, mask = network.get_parameters()[:2]
+    # `run` looks up words itself, because OpenVINO would read the whole vocabulary into memory.
+    inputs = [ids, mask, made_an_input(outline.words)]
+    if not cut:
+        return [openvino.Model(network.get_results(), inputs)]
+    return [
+        openvino.Model([values[outline.embedded], values[outline.bias]], inputs),
+        openvino.Model(network.get_results(), [mask, made_an_input(outline.encoded)]),
+    ]

@@ -1,13 +1,12 @@
 """The encoder as one ONNX graph, from token ids to unit vectors, for every back end."""
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from engine.embedding.model import MAX_LENGTH, Model
-from engine.embedding.outline import DenseLayer, Node, Outline, to_onnx
+from engine.embedding.outline import Node, Outline, to_onnx
 
 if TYPE_CHECKING:
     import onnx
@@ -29,13 +28,13 @@ def build_graph(model: Model, precision: str = "fp32") -> "onnx.ModelProto":
 def build_outline(model: Model, precision: str = "fp32") -> Outline:
     encoder = _Encoder(model, {"fp32": np.float32, "fp16": np.float16}[precision])
     words = encoder.op("Gather", encoder.weight(model.tensors["words"], encoder.dtype), "input_ids")
-    hidden = encoder.embed(words)
+    hidden = embedded = encoder.embed(words)
     bias = encoder.attention_bias()
     for layer in range(model.architecture.layers):
         hidden = encoder.feed_forward(encoder.attend(hidden, bias, layer), layer)
     encoder.nodes.append(Node("Identity", (encoder.pool(hidden),), "embedding"))
     return Outline(
-        encoder.nodes, encoder.constants, encoder.weights, encoder.dense_layers, words, model.dimensions
+        encoder.nodes, encoder.constants, encoder.weights, model.dimensions, words, embedded, bias, hidden
     )
 
 
@@ -48,7 +47,6 @@ class _Encoder:
         self.nodes: list[Node] = []
         self.constants: dict[str, np.ndarray] = {}
         self.weights: dict[str, np.ndarray] = {}
-        self.dense_layers: list[DenseLayer] = []
         self.length = self.op("Shape", "input_ids", start=1, end=2)
         self.mask = self.op("Cast", "attention_mask", to=_FLOAT)
 
@@ -90,8 +88,6 @@ class _Encoder:
 
     def feed_forward(self, hidden: str, layer: int) -> str:
         inner = self.activate(self.dense(self.narrow(hidden), f"{layer}.up"))
-        if self.shape.activation == "gelu":
-            self.dense_layers[-1] = replace(self.dense_layers[-1], result=inner, gelu=True)
         return self.add_and_norm(hidden, inner, f"{layer}.down")
 
     def activate(self, x: str) -> str:
@@ -134,9 +130,7 @@ class _Encoder:
             weight, bias = weight * scale, bias * scale
         # Runtimes fold the transposition, which lets the checkpoint's own memory serve as the weight.
         matrix, shift = self.weight(weight, self.dtype), self.weight(bias, self.dtype)
-        result = self.op("Add", self.op("MatMul", x, self.op("Transpose", matrix, perm=[1, 0])), shift)
-        self.dense_layers.append(DenseLayer(x, result, matrix, shift))
-        return result
+        return self.op("Add", self.op("MatMul", x, self.op("Transpose", matrix, perm=[1, 0])), shift)
 
     def add_and_norm(self, hidden: str, branch: str, name: str) -> str:
         change = self.widen(self.dense(branch, name))

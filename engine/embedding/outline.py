@@ -26,24 +26,16 @@ class Node:
 
 
 @dataclass(frozen=True)
-class DenseLayer:
-    """The names of the values round one matrix product, for a back end with a kernel of its own."""
-
-    source: str
-    result: str
-    weight: str  # [outputs, inputs]
-    bias: str
-    gelu: bool = False  # whether the result is taken after GELU
-
-
-@dataclass(frozen=True)
 class Outline:
     nodes: list[Node]  # the last gives the output
     constants: dict[str, np.ndarray]
     weights: dict[str, np.ndarray]
-    dense_layers: list[DenseLayer]
-    words: str  # the value that holds each token's row of the vocabulary
     dimensions: int
+    # The names of the values at which a back end can cut the graph, to do a part itself.
+    words: str  # each token's row of the vocabulary
+    embedded: str  # what enters the first layer
+    bias: str  # what every layer adds to its attention scores
+    encoded: str  # what leaves the last layer
 
 
 def to_onnx(outline: Outline, with_weights: bool) -> "onnx.ModelProto":

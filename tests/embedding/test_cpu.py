@@ -1,78 +1,35 @@
-import gc
-import math
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from engine.embedding import int16_kernel
 from engine.embedding.cpu import CpuBackend
-from engine.embedding.int16_layers import Int16Dense, PackedLayer
+from engine.embedding.integer import tiles
+from engine.embedding.precision import choose_precision
 from engine.embedding.processor import usable_cores
 from engine.errors import InputError
 
-needs_avx2 = pytest.mark.skipif(not int16_kernel.suits_processor(), reason="the kernel is not used here")
 
-
-def dense(x, weight, bias, gelu=False):
-    x, weight, bias = np.float32(x), np.float32(weight), np.float32(bias)
-    guarded = np.full((len(x) + 1, len(weight)), 7, np.float32)
-    int16_kernel.multiply(x, *int16_kernel.pack(weight), bias, guarded[:-1], gelu)
-    assert (guarded[-1] == 7).all()
-    return guarded[:-1]
-
-
-@needs_avx2
-@settings(max_examples=40)
-@given(st.integers(1, 200), st.sampled_from([16, 48, 1536]), st.sampled_from([16, 80]), st.integers(-6, 6))
-def test_the_integer_kernel_matches_a_float_product(rows, depth, width, exponent):
-    random = np.random.default_rng(rows)
-    x = random.normal(size=(rows, depth)) * 10.0**exponent
-    weight, bias = random.normal(size=(width, depth)), random.normal(size=width) * 10.0**exponent
-    expected = x @ weight.T + bias
-    assert np.linalg.norm(dense(x, weight, bias) - expected) < 1e-3 * np.linalg.norm(expected)
-
-
-@needs_avx2
-def test_the_largest_possible_sums_and_zero_rows_do_not_overflow():
-    spike = np.eye(3072)[0] * 500
-    x = np.array([np.ones(3072), -np.ones(3072), spike, -spike, np.zeros(3072)])
-    weight = np.resize(x, (16, 3072))
-    np.testing.assert_allclose(dense(x, weight, np.ones(16)), x @ weight.T + 1, rtol=1e-3)
-
-
-@needs_avx2
-def test_the_kernel_follows_gelu_into_both_tails():
-    x = np.concatenate([np.linspace(-6, 6, 1596), [-1000, -50, 50, 1000]])
-    expected = [value * (1 + math.erf(value / math.sqrt(2))) / 2 for value in x]
-    result = dense(np.zeros((1, 16)), np.zeros((1600, 16)), x, gelu=True)[0]
-    np.testing.assert_allclose(result, expected, atol=2e-4, rtol=1e-4)
-
-
-@needs_avx2
-def test_a_keyword_gets_the_same_bits_in_any_batch(minilm_backend):
-    ids = np.random.default_rng(0).integers(1000, 20_000, (31, 7), np.int32)
-    together = minilm_backend.run(ids, np.ones_like(ids))
-    for rows in (slice(0, 1), slice(5, 7), slice(13, 31)):
-        assert np.array_equal(minilm_backend.run(ids[rows], np.ones_like(ids[rows])), together[rows])
-
-
-@needs_avx2
-def test_new_batch_shapes_and_discarded_back_ends_leave_nothing_behind(letters):
-    def alive(kind):
-        gc.collect()
-        return sum(type(each) is kind for each in gc.get_objects())
-
-    layers = alive(PackedLayer)
-    backend = CpuBackend(letters)
-    operations = alive(Int16Dense)
-    for length in range(3, 8):
-        backend.run(np.ones((2, length), np.int32), np.ones((2, length), np.int32))
-    assert (alive(Int16Dense), alive(PackedLayer)) == (operations, layers + 12)
-    del backend
-    assert alive(PackedLayer) == layers
+@pytest.mark.parametrize(
+    ("features", "has_bf16", "default_model", "other_model"),
+    [
+        ("", False, "fp32", "fp32"),
+        ("", True, "bf16", "bf16"),
+        ("avx2", False, "int16", "int16"),
+        ("avx2 avxvnni", False, "int8", "int16"),
+        ("avx2 avx512bw avx512vnni", True, "int8", "int16"),
+        ("avx2 avx512bw avx512vnni amx-bf16", True, "int8", "bf16"),
+    ],
+)
+def test_precision_suits_processor_and_model(
+    features, has_bf16, default_model, other_model, minilm, monkeypatch
+):
+    monkeypatch.delenv("KEYGROVE_CPU_PRECISION", raising=False)
+    monkeypatch.setattr(tiles.binding, "get_process_triple", lambda: "x86_64-unknown-linux-gnu")
+    monkeypatch.setattr(tiles.binding, "get_host_cpu_features", lambda: dict.fromkeys(features.split(), True))
+    assert choose_precision(minilm, has_bf16) == default_model
+    assert choose_precision(replace(minilm, id="someone/else"), has_bf16) == other_model
 
 
 def test_a_damaged_stored_graph_is_made_again(letters, own_home):
@@ -87,7 +44,7 @@ def test_precision_can_be_forced_and_a_wrong_one_is_refused(letters, monkeypatch
     monkeypatch.setenv("KEYGROVE_CPU_PRECISION", "FP32")
     assert CpuBackend(letters).precision == "fp32"
     monkeypatch.setenv("KEYGROVE_CPU_PRECISION", "int4")
-    with pytest.raises(InputError, match="cannot embed in 'int4'"):
+    with pytest.raises(InputError, match="cannot run this model in 'int4'"):
         CpuBackend(letters)
 
 

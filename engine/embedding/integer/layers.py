@@ -1,0 +1,111 @@
+"""All of an encoder's layers, from the embedded tokens to the states that are pooled."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from engine.embedding.architecture import Architecture
+from engine.embedding.integer.attention import attention
+from engine.embedding.integer.dense import Dense
+from engine.embedding.integer.norm import add_and_norm
+from engine.embedding.integer.program import Program, aligned
+from engine.embedding.integer.rounding import MIXED
+from engine.embedding.integer.tiles import Tile, tiles
+from engine.embedding.model import Model
+
+_RULED_OUT = -1e30
+
+Multiply = Callable[[str, np.ndarray, np.ndarray], None]  # a dense layer's name, its input and its output
+
+
+def fitting_tiles(shape: Architecture) -> list[Tile]:
+    """Those that can run this encoder on this processor, fastest first."""
+    sides = (shape.width, shape.inner_width)
+    return [
+        tile
+        for tile in tiles()
+        if shape.activation == "gelu"
+        and shape.width // shape.heads % tile.lanes == 0
+        and not any(side % tile.columns or (tile.bits == 8 and side % MIXED) for side in sides)
+    ]
+
+
+class IntegerLayers:
+    """`hidden` is [texts, length, width]. `bias` broadcasts to [texts, heads, length, length]."""
+
+    def __init__(
+        self, model: Model, tile: Tile, hidden: np.ndarray, bias: np.ndarray, mask: np.ndarray
+    ) -> None:
+        """Runs one typical batch, and rounds each layer to suit the inputs that reach it."""
+        self._shape, self._tile = model.architecture, tile
+        self._norms = {
+            name: np.array(model.tensors[name], np.float32) for name in model.tensors if "norm" in name
+        }
+        self._dense: dict[str, Dense] = {}
+        program = Program()
+
+        def multiply(name: str, x: np.ndarray, out: np.ndarray) -> None:
+            program.run()
+            sample = x[mask.ravel() > 0]
+            dense = self._dense[name] = Dense(*_weights(model, name), tile, name.endswith("up"), sample)
+            dense.multiply(program, x, out, dense.room(len(x)))
+
+        self._write(program, hidden, bias, multiply)
+
+    def run(self, hidden: np.ndarray, bias: np.ndarray) -> np.ndarray:
+        program = Program()
+        deepest = max(self._dense.values(), key=lambda dense: dense.depth)
+        room = deepest.room(hidden.shape[0] * hidden.shape[1])
+        states = self._write(
+            program, hidden, bias, lambda name, x, out: self._dense[name].multiply(program, x, out, room)
+        )
+        program.run()
+        return states
+
+    def _write(
+        self, program: Program, hidden: np.ndarray, bias: np.ndarray, multiply: Multiply
+    ) -> np.ndarray:
+        """Returns the array that will hold the result."""
+        shape, lanes = self._shape, self._tile.lanes
+        texts, length, _ = hidden.shape
+        rows, size, padded = texts * length, shape.width // shape.heads, length + -length % lanes
+        states, branch = aligned((rows, shape.width)), aligned((rows, shape.width))
+        states[:] = hidden.reshape(states.shape)
+        wide = aligned((rows * max(3 * shape.width, shape.inner_width),))
+        joined, inner = (
+            wide[: rows * side].reshape(rows, side) for side in (3 * shape.width, shape.inner_width)
+        )
+
+        whole_bias = np.full((*bias.shape[:-1], padded), _RULED_OUT, np.float32)
+        whole_bias[..., :length] = bias
+        strides = [
+            step // 4 for step in np.broadcast_to(whole_bias, (texts, shape.heads, length, padded)).strides
+        ]
+        keys = aligned((size + 1, padded))
+        keys[:] = 0
+        attend, norm = attention(lanes, shape.heads, size), add_and_norm(lanes, shape.width, shape.epsilon)
+
+        def finish(name: str, x: np.ndarray) -> None:
+            multiply(name, x, branch)  # in place for "mix", whose input is rounded into other memory first
+            weight, shift = self._norms[f"{name}_norm.weight"], self._norms[f"{name}_norm.bias"]
+            program.add(norm, states, branch, weight, shift, rows)
+
+        for layer in range(shape.layers):
+            multiply(f"{layer}.qkv", states, joined)
+            program.add(attend, joined, whole_bias, branch, keys, texts, length, padded, *strides[:3])
+            finish(f"{layer}.mix", branch)
+            multiply(f"{layer}.up", states, inner)
+            finish(f"{layer}.down", inner)
+        return states.reshape(hidden.shape)
+
+
+def _weights(model: Model, name: str) -> list[np.ndarray]:
+    """A dense layer's matrix and bias. Queries, keys and values are one layer, with the queries scaled."""
+    tensors, (layer, kind) = model.tensors, name.split(".")
+    if kind != "qkv":
+        return [tensors[f"{name}.{part}"] for part in ("weight", "bias")]
+    scales = {"q": (model.architecture.width // model.architecture.heads) ** -0.5, "k": 1, "v": 1}
+    return [
+        np.concatenate([tensors[f"{layer}.{each}.{part}"] * scale for each, scale in scales.items()])
+        for part in ("weight", "bias")
+    ]
