@@ -46,8 +46,8 @@ class IntegerLayers:
 
         def multiply(name: str, x: np.ndarray, out: np.ndarray) -> None:
             program.run()
-            sample = x[mask.ravel() > 0]
-            dense = self._dense[name] = Dense(*_weights(model, name), tile, name.endswith("up"), sample)
+            weight, shift = _weights(model, name)
+            dense = self._dense[name] = Dense(weight, shift, tile, name.endswith("up"), x[mask.ravel() > 0])
             dense.multiply(program, x, out, dense.room(len(x)))
 
         self._write(program, hidden, bias, multiply)

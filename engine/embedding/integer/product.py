@@ -37,21 +37,17 @@ class _Product:
         ):
             # Past the end, the last row is done again, which spares a second kernel for remainders.
             top = code.add(first, row)
-            turn = code.urem(code.udiv(row, INDEX(tile.rows)), INDEX(tile.vectors))
-            self.multiply([code.least(code.plus(top, n), last) for n in range(tile.rows)], column, turn)
+            self.multiply([code.least(code.plus(top, n), last) for n in range(tile.rows)], column)
 
-    def multiply(self, rows: list[ir.Value], column: ir.Value, turn: ir.Value) -> None:
-        """Meanwhile it fetches its `turn`'s share of the next panel, which would otherwise be waited for."""
+    def multiply(self, rows: list[ir.Value], column: ir.Value) -> None:
         code, tile = self.code, self.tile
         offsets = range(0, tile.columns, tile.lanes)
         columns = [code.plus(column, offset) for offset in offsets]
         panel = code.row(self.packed, column, self.depth)
         inputs = [code.row(self.x, row, self.depth) for row in rows]
         sums = [[code.variable(code.read(code.ints, self.starts, at)) for at in columns] for _ in rows]
-        ahead = code.add(code.mul(self.depth, INDEX(tile.columns)), code.mul(turn, INDEX(tile.lanes)))
         with code.loop(self.depth) as word:
             line = code.row(panel, word, INDEX(tile.columns))
-            code.prefetch(line, ahead)
             weights = [code.read(code.ints, line, INDEX(offset)) for offset in offsets]
             for values, totals in zip(inputs, sums, strict=True):
                 value = code.spread(code.read(INT, values, word))
@@ -97,4 +93,4 @@ def _gelu_terms() -> list[float]:
     """Coefficients in x squared. Nine keep GELU within 0.0002 of its true value."""
     curve = np.vectorize(lambda square: math.erf(math.sqrt(square / 2)) / 2 / math.sqrt(square))
     fitted = np.polynomial.Chebyshev.interpolate(curve, 8, [0, _GELU_RANGE**2])
-    return fitted.convert(kind=np.polynomial.Polynomial).coef.tolist()
+    return fitted.convert(kind=np.polynomial.Polynomial).coef.astype(float).tolist()

@@ -82,11 +82,6 @@ class VectorCode(ir.IRBuilder):
     def write(self, value: ir.Value, array: ir.Value, at: ir.Value) -> None:
         self.store(value, self.bitcast(self.gep(array, [at]), value.type.as_pointer()), align=1)
 
-    def prefetch(self, array: ir.Value, at: ir.Value) -> None:
-        """Into the second-level cache. An address past the array's end does no harm."""
-        address = self.bitcast(self.gep(array, [at]), BYTE.as_pointer())
-        self.intrinsic("prefetch.p0", ir.VoidType(), address, INT(0), INT(2), INT(1))
-
     def spread(self, value: ir.Value | float) -> ir.Value:
         scalar = FLOAT(value) if isinstance(value, float) else value
         lanes = self.insert_element(ir.VectorType(scalar.type, self.lanes)(None), scalar, INT(0))

@@ -29,9 +29,9 @@ def _integer_peak(tile: Tile) -> float:
     def seconds(pool: ThreadPoolExecutor) -> float:
         programs = [Program() for _ in range(cores)]
         for program in programs:
-            arguments = *[operands] * 6, aligned((rows, columns)), rows, words, columns
+            arrays = *[operands] * 6, aligned((rows, columns))
             for _ in range(repeats):
-                program.add(product(tile, False), *arguments)
+                program.add(product(tile, False), *arrays, rows, words, columns)
         return timeit.timeit(lambda: list(pool.map(Program.run, programs)), number=1)
 
     with ThreadPoolExecutor(cores) as pool:
