@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from engine.clustering.scratch import IN_MEMORY_UP_TO
+from engine.control_groups import group_folders, words_in
 from engine.embedding.cache import size_cap
 from engine.errors import InputError
 
@@ -70,30 +71,14 @@ def free_memory(root: Path = Path("/")) -> int:
 
 def _headroom(root: Path) -> Iterator[int]:
     """Under the limit of our control group and of each one above it. Cached files give way, so are free."""
-    for line in _words(root / "proc/self/cgroup"):
-        controllers, _, path = line.partition(":")[2].partition(":")
-        if not controllers:
-            mount, names, total = "", ("memory.max", "memory.current"), ""
-        elif "memory" in controllers.split(","):  # version 1
-            mount, names, total = "memory", ("memory.limit_in_bytes", "memory.usage_in_bytes"), "total_"
-        else:
-            continue
-        group = Path(path.lstrip("/"))
-        for level in (group, *group.parents):
-            folder = root / "sys/fs/cgroup" / mount / level
-            figures = [word for name in names for word in _words(folder / name)]
-            if len(figures) == 2 and figures[0].isdigit():  # "max" is no limit
-                words = _words(folder / "memory.stat")
-                held = dict(zip(words[::2], words[1::2], strict=False))
-                files = sum(int(held.get(f"{total}{kind}_file", 0)) for kind in ("active", "inactive"))
-                yield int(figures[0]) - int(figures[1]) + files
-
-
-def _words(path: Path) -> list[str]:
-    try:
-        return path.read_text().split()
-    except OSError:
-        return []
+    for folder in group_folders(root, "memory"):
+        version_1 = words_in(folder / "memory.limit_in_bytes", folder / "memory.usage_in_bytes")
+        figures = version_1 or words_in(folder / "memory.max", folder / "memory.current")
+        if len(figures) == 2 and figures[0].isdigit():  # "max" is no limit
+            words, total = words_in(folder / "memory.stat"), "total_" if version_1 else ""
+            held = dict(zip(words[::2], words[1::2], strict=False))
+            files = sum(int(held.get(f"{total}{kind}_file", 0)) for kind in ("active", "inactive"))
+            yield int(figures[0]) - int(figures[1]) + files
 
 
 def _stated(variable: str) -> float | None:
