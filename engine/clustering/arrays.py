@@ -1,12 +1,17 @@
 """Vector arithmetic in pieces small enough to stay in the processor's cache."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from scipy import sparse
 
+from engine.embedding.processor import usable_cores
+
 BLOCK = 4096  # 6 MB of 384-wide vectors
 _PAIRS = 128  # both sides of this many pairs fit a core's second-level cache
+_THREAD_BLOCKS = 100  # fewer do not repay starting a thread
+_MOST_THREADS = 4  # more would queue for Python's lock between blocks
 
 
 def blocks(count: int, size: int = BLOCK) -> Iterator[slice]:
@@ -21,16 +26,22 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 def pair_dots(vectors: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     dots = np.empty(len(a), np.float32)
-    for block in blocks(len(a), _PAIRS):
+
+    def measure(block: slice) -> None:
         np.vecdot(vectors.take(a[block], 0), vectors.take(b[block], 0), out=dots[block])
+
+    _in_threads(measure, list(blocks(len(a), _PAIRS)))
     return dots
 
 
 def row_dots(vectors: np.ndarray, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The dot of each row with every entry in its line of `others`; -inf for padding."""
     dots = np.empty(others.shape, np.float32)
-    for block in blocks(len(rows), max(1, 2 * _PAIRS // others.shape[1])):
+
+    def measure(block: slice) -> None:
         np.vecdot(vectors.take(others[block], 0), vectors[rows[block], None], out=dots[block])
+
+    _in_threads(measure, list(blocks(len(rows), max(1, 2 * _PAIRS // others.shape[1]))))
     dots[others < 0] = -np.inf
     return dots
 
@@ -56,3 +67,19 @@ def listed_pairs(neighbours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Every row beside each entry of its neighbour list."""
     count, width = neighbours.shape
     return np.repeat(np.arange(count, dtype=np.int32), width), np.asarray(neighbours).ravel()
+
+
+def _in_threads(work: Callable[[slice], None], parts: list[slice]) -> None:
+    """Gathering scattered rows is mostly waiting for memory, which cores can do side by side."""
+    threads = min(len(parts) // _THREAD_BLOCKS, _MOST_THREADS)
+    threads = min(threads, usable_cores()) if threads > 1 else 1
+
+    def share(first: int) -> None:
+        for part in parts[first::threads]:
+            work(part)
+
+    if threads == 1:
+        share(0)
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(share, range(threads)))
