@@ -31,7 +31,7 @@ class Planning:
         reports = project_state().setdefault("reports", {})
         with st.container(key=f"plan-busy-{name}"):
             if name not in reports or reports[name][0] != self.stamp:
-                with st.spinner("Drawing up the plan…"):
+                with st.spinner("Drawing up the plan…", show_time=True):
                     reports[name] = (self.stamp, make())
         return reports[name][1]
 
