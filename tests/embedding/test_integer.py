@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from llvmlite import binding
 
 from engine.embedding.cpu import CpuBackend
 from engine.embedding.integer.dense import Dense
+from engine.embedding.integer.product import product
 from engine.embedding.integer.program import Program
 from engine.embedding.integer.tiles import tiles
 from engine.embedding.model import load_model
@@ -85,6 +87,24 @@ def test_gelu_is_followed_into_both_tails(tile):
     expected = [value * (1 + math.erf(value / math.sqrt(2))) / 2 for value in x]
     result = dense(tile, np.zeros((1, 128)), np.zeros((1536, 128)), x, gelu=True)[0]
     np.testing.assert_allclose(result, expected, atol=2e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("processor", "features", "count"),
+    [
+        ("haswell", "avx2 fma", 2),
+        ("alderlake", "avx2 fma avxvnni", 3),
+        ("skylake-avx512", "avx2 fma avx512f avx512bw", 4),
+        ("cascadelake", "avx2 fma avx512f avx512bw avx512vnni", 6),
+    ],
+)
+def test_products_compile_for_other_processors(processor, features, count, monkeypatch):
+    monkeypatch.setattr(binding, "get_host_cpu_name", lambda: processor)
+    monkeypatch.setattr(
+        binding, "get_host_cpu_features", lambda: binding.FeatureMap.fromkeys(features.split(), True)
+    )
+    uncached = product.__wrapped__  # or a later test would run code that this machine may lack
+    assert len([tile for tile in tiles() if uncached(tile, gelu=True).address]) == count
 
 
 def test_keywords_and_long_texts_keep_their_direction(backend, minilm):
