@@ -67,7 +67,8 @@ def serve(
 def cluster(
     files: Annotated[list[Path] | None, typer.Argument(help="Keyword exports.", metavar="FILE...")] = None,
     output: Annotated[
-        list[Path] | None, _option("--output -o", "A .xlsx, .csv, .html or .png to write; may be repeated.")
+        list[Path] | None,
+        _option("--output -o", "A .xlsx, .csv, .html, .png or .keygrove to write; may be repeated."),
     ] = None,
     threshold: Annotated[float | None, _option("--threshold", "From 0 (broad) to 1 (tight).")] = None,
     method: Annotated[str | None, _option("--method", "hierarchy, leiden, hdbscan or serp.")] = None,

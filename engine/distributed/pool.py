@@ -75,7 +75,7 @@ class Pool:
         arguments: Callable[[Piece], Sequence[Any]],
         tick: Callable[[], None],
     ) -> Iterator[tuple[Piece, Any]]:
-        """Each piece with a worker's answer, in order, so that timing cannot change a result.
+        """Each piece with a worker's answer, in order, whichever of them finishes first.
 
         Arguments are made only when a piece is sent, so the driver holds those of one piece at a time.
         """

@@ -28,8 +28,8 @@ def test_precision_suits_processor_and_model(
     monkeypatch.delenv("KEYGROVE_CPU_PRECISION", raising=False)
     monkeypatch.setattr(tiles.binding, "get_process_triple", lambda: "x86_64-unknown-linux-gnu")
     monkeypatch.setattr(tiles.binding, "get_host_cpu_features", lambda: dict.fromkeys(features.split(), True))
-    assert choose_precision(minilm, has_bf16) == default_model
-    assert choose_precision(replace(minilm, id="someone/else"), has_bf16) == other_model
+    assert choose_precision(replace(minilm, id="/a/copy"), has_bf16) == default_model
+    assert choose_precision(replace(minilm, fingerprint="other weights"), has_bf16) == other_model
 
 
 def test_a_damaged_stored_graph_is_made_again(letters, own_home):

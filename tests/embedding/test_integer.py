@@ -1,5 +1,8 @@
 import gc
 import math
+import subprocess
+import sys
+from functools import cache, reduce
 from pathlib import Path
 
 import numpy as np
@@ -7,13 +10,15 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from llvmlite import binding
+from llvmlite import binding, ir
 
 from engine.embedding.cpu import CpuBackend
+from engine.embedding.integer import layers
 from engine.embedding.integer.dense import Dense
 from engine.embedding.integer.product import product
 from engine.embedding.integer.program import Program
-from engine.embedding.integer.tiles import tiles
+from engine.embedding.integer.tiles import _TILES, tiles
+from engine.embedding.integer.vector_code import INT, VectorCode
 from engine.embedding.model import load_model
 from tests.embedding.checkpoints import write_checkpoint
 
@@ -105,6 +110,46 @@ def test_products_compile_for_other_processors(processor, features, count, monke
     )
     uncached = product.__wrapped__  # or a later test would run code that this machine may lack
     assert len([tile for tile in tiles() if uncached(tile, gelu=True).address]) == count
+
+
+@pytest.fixture
+def plain_multiplies(monkeypatch):
+    """LLVM splits wide vectors to fit this processor, so only the multiply instructions need spelling out."""
+    real = VectorCode.intrinsic
+
+    def intrinsic(code, name, result, *arguments):
+        if not name.startswith("x86.avx512"):
+            return real(code, name, result, *arguments)
+        *total, value, weight = arguments
+        parts, widen = (4, code.zext) if total else (2, code.sext)
+        narrow, wide = (ir.VectorType(kind, parts * code.lanes) for kind in (ir.IntType(32 // parts), INT))
+        each = code.mul(
+            widen(code.bitcast(value, narrow), wide), code.sext(code.bitcast(weight, narrow), wide)
+        )
+        for part in range(parts):
+            total.append(code.shuffle_vector(each, each, code.ints(list(range(part, wide.count, parts)))))
+        return reduce(code.add, total)
+
+    monkeypatch.setattr(VectorCode, "intrinsic", intrinsic)
+    monkeypatch.setattr("engine.embedding.integer.dense.product", cache(product.__wrapped__))
+
+
+@pytest.mark.parametrize("tile", [_TILES[0], _TILES[4]], ids=["int8", "int16"])
+def test_the_sixteen_lane_encoder_is_right_on_any_processor(tile, minilm, plain_multiplies, monkeypatch):
+    monkeypatch.setattr(layers, "tiles", lambda: [tile])
+    batch = padded(minilm, ["socks", "how to wash wool socks", "merino " * 17])
+    vectors = (CpuBackend(minilm, 1, precision).run(*batch) for precision in (tile.precision, "fp32"))
+    assert np.vecdot(*vectors).min() > 0.999
+
+
+def test_threads_that_compile_at_once_keep_their_code():
+    script = "from engine.embedding.tuning.peak import cpu_peak_flops; print(cpu_peak_flops('int16'))"
+    assert float(subprocess.check_output([sys.executable, "-c", script])) > 0
+
+
+def test_an_empty_batch_gives_no_vectors(backend):
+    nothing = np.zeros((0, 4), np.int32)
+    assert backend.run(nothing, nothing).shape == (0, 384)
 
 
 def test_keywords_and_long_texts_keep_their_direction(backend, minilm):

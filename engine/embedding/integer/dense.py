@@ -57,7 +57,8 @@ class Dense:
         self, program: Program, x: np.ndarray, evening: np.ndarray, room: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         end = self.depth + len(x) * self._words
-        words, scales = room[self.depth : end].reshape(len(x), -1), room[end : end + len(x)].view(np.float32)
+        words = room[self.depth : end].reshape(len(x), self._words)
+        scales = room[end : end + len(x)].view(np.float32)
         if self._tile.bits == 8:
             program.add(to_bytes(self._tile.lanes), x, words, scales, *evening, room, *x.shape)
         else:

@@ -15,20 +15,21 @@ class Program:
 
     def __init__(self) -> None:
         self._numbers: list[int] = []
-        self._arguments: list[object] = []  # kept, so that no address goes stale
+        self._owners: list[object] = []  # kept, so that no address goes stale
 
     def add(self, kernel: Kernel, *arguments: np.ndarray | int) -> None:
         """Arrays must be contiguous, and as large as the kernel takes them to be."""
         numbers = [each.ctypes.data if isinstance(each, np.ndarray) else each for each in arguments]
         self._numbers += [kernel.address, *numbers, *[0] * (_STEP - 1 - len(numbers))]
-        self._arguments.append(arguments)
+        self._owners.append((kernel, arguments))
 
     def run(self) -> None:
         """Run the steps added since the last run."""
         steps = np.array(self._numbers, np.int64)
         arguments = np.array([steps.ctypes.data, len(steps)], np.int64)
-        ctypes.CFUNCTYPE(None, ctypes.c_void_p)(_runner().address)(arguments.ctypes.data)
-        self._numbers, self._arguments = [], []
+        runner = _runner()  # held, because the cache drops one of two that were compiled at once
+        ctypes.CFUNCTYPE(None, ctypes.c_void_p)(runner.address)(arguments.ctypes.data)
+        self._numbers, self._owners = [], []
 
 
 def aligned(shape: tuple[int, ...], dtype: type = np.float32) -> np.ndarray:
