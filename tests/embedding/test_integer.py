@@ -168,6 +168,14 @@ def test_a_keyword_gets_the_same_bits_in_any_batch(backend):
         assert np.array_equal(backend.run(ids[rows], np.ones_like(ids[rows])), together[rows])
 
 
+def test_a_batch_run_in_pieces_gives_the_same_bits(backend, minilm, monkeypatch):
+    batch = padded(minilm, ["wool " * (1 + at % 9) for at in range(100)])
+    assert batch[0].size > 2 * layers._PIECE
+    in_pieces = backend.run(*batch)
+    monkeypatch.setattr(layers, "_PIECE", batch[0].size)
+    assert np.array_equal(backend.run(*batch), in_pieces)
+
+
 def test_padding_changes_nothing(backend, minilm):
     alone = backend.run(*padded(minilm, ["wool socks"]))
     beside = backend.run(*padded(minilm, ["wool socks", "how to wash " * 9]))

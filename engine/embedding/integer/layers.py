@@ -14,6 +14,7 @@ from engine.embedding.integer.tiles import Tile, tiles
 from engine.embedding.model import Model
 
 _RULED_OUT = -1e30
+_PIECE = 384  # tokens that go through all the layers together. More would fall out of the cache between steps
 
 Multiply = Callable[[str, np.ndarray, np.ndarray], None]  # a dense layer's name, its input and its output
 
@@ -50,53 +51,57 @@ class IntegerLayers:
             dense = self._dense[name] = Dense(weight, shift, tile, name.endswith("up"), x[mask.ravel() > 0])
             dense.multiply(program, x, out, dense.room(len(x)))
 
-        self._write(program, hidden, bias, multiply)
+        self._write(program, hidden, bias, multiply, len(hidden))
 
     def run(self, hidden: np.ndarray, bias: np.ndarray) -> np.ndarray:
         program = Program()
-        deepest = max(self._dense.values(), key=lambda dense: dense.depth)
-        room = deepest.room(hidden.shape[0] * hidden.shape[1])
-        states = self._write(
-            program, hidden, bias, lambda name, x, out: self._dense[name].multiply(program, x, out, room)
-        )
+        texts, length, _ = hidden.shape
+        piece = max(1, min(texts, _PIECE // length))
+        room = max(self._dense.values(), key=lambda dense: dense.depth).room(piece * length)
+
+        def multiply(name: str, x: np.ndarray, out: np.ndarray) -> None:
+            self._dense[name].multiply(program, x, out, room)
+
+        states = self._write(program, hidden, bias, multiply, piece)
         program.run()
         return states
 
     def _write(
-        self, program: Program, hidden: np.ndarray, bias: np.ndarray, multiply: Multiply
+        self, program: Program, hidden: np.ndarray, bias: np.ndarray, multiply: Multiply, piece: int
     ) -> np.ndarray:
-        """Returns the array that will hold the result."""
+        """Takes `piece` texts at a time. Returns the array that will hold the result."""
         shape, lanes = self._shape, self._tile.lanes
-        texts, length, _ = hidden.shape
-        rows, size, padded = texts * length, shape.width // shape.heads, length + -length % lanes
-        states, branch = aligned((rows, shape.width)), aligned((rows, shape.width))
-        states[:] = hidden.reshape(states.shape)
-        wide = aligned((rows * max(3 * shape.width, shape.inner_width),))
-        joined, inner = (
-            wide[: rows * side].reshape(rows, side) for side in (3 * shape.width, shape.inner_width)
-        )
+        texts, length, width = hidden.shape
+        size, padded = width // shape.heads, length + -length % lanes
+        result = aligned(hidden.shape)
+        result[:] = hidden
+        narrow = aligned((piece * length, width))
+        wide = aligned((piece * length * max(3 * width, shape.inner_width),))
 
         whole_bias = np.full((*bias.shape[:-1], padded), _RULED_OUT, np.float32)
         whole_bias[..., :length] = bias
-        strides = [
-            step // 4 for step in np.broadcast_to(whole_bias, (texts, shape.heads, length, padded)).strides
-        ]
+        whole_bias = np.broadcast_to(whole_bias, (texts, shape.heads, length, padded))
+        sizes = length, padded, *(step // 4 for step in whole_bias.strides[:3])
         keys = aligned((size + 1, padded))
         keys[:] = 0
-        attend, norm = attention(lanes, shape.heads, size), add_and_norm(lanes, shape.width, shape.epsilon)
+        attend, norm = attention(lanes, shape.heads, size), add_and_norm(lanes, width, shape.epsilon)
 
-        def finish(name: str, x: np.ndarray) -> None:
+        def finish(name: str, x: np.ndarray, branch: np.ndarray, states: np.ndarray) -> None:
             multiply(name, x, branch)  # in place for "mix", whose input is rounded into other memory first
             weight, shift = self._norms[f"{name}_norm.weight"], self._norms[f"{name}_norm.bias"]
-            program.add(norm, states, branch, weight, shift, rows)
+            program.add(norm, states, branch, weight, shift, len(states))
 
-        for layer in range(shape.layers):
-            multiply(f"{layer}.qkv", states, joined)
-            program.add(attend, joined, whole_bias, branch, keys, texts, length, padded, *strides[:3])
-            finish(f"{layer}.mix", branch)
-            multiply(f"{layer}.up", states, inner)
-            finish(f"{layer}.down", inner)
-        return states.reshape(hidden.shape)
+        for first in range(0, texts, piece):
+            states = result[first : first + piece].reshape(-1, width)
+            rows, branch = len(states), narrow[: len(states)]
+            joined, inner = (wide[: rows * n].reshape(rows, n) for n in (3 * width, shape.inner_width))
+            for layer in range(shape.layers):
+                multiply(f"{layer}.qkv", states, joined)
+                program.add(attend, joined, whole_bias[first:], branch, keys, rows // length, *sizes)
+                finish(f"{layer}.mix", branch, branch, states)
+                multiply(f"{layer}.up", states, inner)
+                finish(f"{layer}.down", inner, branch, states)
+        return result
 
 
 def _weights(model: Model, name: str) -> list[np.ndarray]:
