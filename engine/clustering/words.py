@@ -15,6 +15,7 @@ _LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])"
 _SYMBOL = "[$£€¥%\u2190-\u2bff\U0001f000-\U0001faff]"
 # "1.5", "c++" and "c#" are single words.
 _WORD = re.compile(rf"{_LETTER}+(?:(?<=\d)[.,/]\d{_LETTER}*)*[+#]*|[{_UNSPACED}]|{_SYMBOL}")
+_PLAIN = re.compile("[a-z0-9 ]*")  # most keywords, which need only splitting
 _APOSTROPHES = re.compile("['’‘`]")
 
 _IRREGULAR = {
@@ -36,6 +37,8 @@ _SILENT_E = ("sse", "use", "xe", "ze", "che", "she", "oe", "ie")
 
 
 def words(text: str) -> list[str]:
+    if _PLAIN.fullmatch(text):
+        return text.split()
     folded = text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
     return _WORD.findall(_APOSTROPHES.sub("", folded))
 

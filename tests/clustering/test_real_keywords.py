@@ -10,7 +10,7 @@ from engine.clustering.hierarchy import build_hierarchy, cut
 from engine.clustering.scores import bcubed
 from engine.clustering.settings import Similarity
 from engine.clustering.space import build_space
-from engine.clustering.words import variants
+from engine.clustering.words import variants, words
 from engine.embedding.embedder import get_embedder
 from tests.clustering.planted import partition
 
@@ -69,6 +69,11 @@ def test_spelling_variants_stay_together_in_a_crowded_niche(tmp_path):
 )
 def test_different_words_are_not_variants(pair):
     assert list(variants(pair)) == [0, 1]
+
+
+@pytest.mark.parametrize("text", ["", " ", "wool  socks ", "4x4 1 5 iphone14"])
+def test_plain_text_has_the_words_that_the_full_rule_finds(text):
+    assert words(text) == words(text + "!")
 
 
 def test_recipes_agree_with_googles_pages_at_the_default(tmp_path, shared):
