@@ -208,7 +208,6 @@ class Project:
             stages.listings.get(new.state.files, lambda: listing)
             stages.space(new.state, settings, progress, previous=before.features.space, ray=ray)
             stages.groups(new.state, settings, progress)
-            self._layouts.get(state, settings)  # stored, so that the old points stay where they are
 
             with self._turn("edit.lock", progress):
                 # Afresh, for the analyst may have edited or tuned in the meantime.

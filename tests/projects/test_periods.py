@@ -80,6 +80,13 @@ def test_ids_names_and_the_layout_hold_though_a_heavier_keyword_arrives(project,
     np.testing.assert_array_equal(extended[: len(layout)], layout)
 
 
+def test_a_map_first_drawn_after_adding_has_every_keyword(project, february):
+    project.add(february)
+    layout = Project.open(project.folder).layout()
+    assert layout.shape == (len(project.clusters()), 2)
+    assert np.isfinite(layout).all()
+
+
 def test_only_new_keywords_are_embedded(project, february):
     def looked_up():
         statistics = get_embedder().statistics()
