@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Callable
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -29,6 +31,14 @@ def keyword_key(text: str) -> str:
     visible = text if text.isprintable() else _INVISIBLE.sub("", text)
     # Not casefold, which would make "maße" (measurements) and "masse" (mass) one keyword.
     return unicodedata.normalize("NFC", tidy(visible).lower().replace("ς", "σ"))
+
+
+def places_in(known: pd.Series, texts: pd.Series) -> np.ndarray:
+    """Where each text first comes in `known`, or -1. pandas' lookups make a Python object of every one."""
+    if not len(texts):
+        return np.zeros(0, np.int64)
+    wanted, among = (pa.array(each, pa.large_string()) for each in (texts, known))
+    return np.array(pc.index_in(wanted, among).fill_null(-1), np.int64)
 
 
 def spellings_and_keys(texts: pa.Array) -> tuple[pa.Array, pa.Array]:

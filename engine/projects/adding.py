@@ -10,6 +10,7 @@ import pandas as pd
 from engine.clustering.cohesion import cluster_means
 from engine.clustering.features import Features
 from engine.errors import InputError
+from engine.importing.keys import places_in
 from engine.importing.table import KeywordFile
 from engine.projects.corrections import FREE, Corrections, Step
 from engine.projects.stages import digest
@@ -56,7 +57,7 @@ def arrival(state: State, known: pd.Series, files: Sequence[KeywordFile], new_pe
 
     keywords = pd.concat([file.table.keywords[["key", "keyword"]] for file in files]).drop_duplicates("key")
     # Rows follow the keys, not the file, so that the order of a file's rows cannot change a result.
-    keywords = keywords[~keywords["key"].isin(known)].sort_values("key")
+    keywords = keywords[places_in(known, keywords["key"]) < 0].sort_values("key")
     keys = keywords["key"].tolist()
     stored = tuple(StoredFile(period, f.digest, f.name, f.report.summary(), time.time()) for f in files)
     revision = digest(state.revision, "\n".join(keys)) if keys else state.revision

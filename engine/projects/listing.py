@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from engine.errors import InputError
+from engine.importing.keys import places_in
 from engine.importing.merging import merge
 from engine.importing.table import METRICS, PAID, TEXTS, KeywordTable
 from engine.projects.competitors import as_competitors, competitors
@@ -69,7 +70,8 @@ def build_listing(
     files: Sequence[tuple[StoredFile, KeywordTable]],
     own_site: str | None = None,
 ) -> Listing:
-    index = pd.Index(keys, dtype="str")
+    rows = pd.RangeIndex(len(keys), name="row")
+    known = pd.Series(keys, rows, dtype="str")
     theirs = competitors([table for _, table in files], own_site)
     files = [
         (file, as_competitors(table) if rival else table)
@@ -77,10 +79,9 @@ def build_listing(
     ]
     grouped = [list(group) for _, group in groupby(files, lambda file: file[0].period)]
     periods = [_merged([table for _, table in group]) for group in grouped]
-    frames = [_by_row(period.keywords, index).set_index("row") for period in periods]
-    rows = pd.RangeIndex(len(index), name="row")
+    frames = [_by_row(period.keywords, known).set_index("row") for period in periods]
 
-    columns = {"key": pd.Series(index, rows), "keyword": pd.Series(texts, rows, dtype="str")}
+    columns = {"key": known, "keyword": pd.Series(texts, rows, dtype="str")}
     found = list(dict.fromkeys(name for frame in frames for name in frame.columns if name != "keyword"))
     for name in dict.fromkeys([*(name for name in (*METRICS, *TEXTS, "sources") if name in found), *found]):
         columns[f"{name} (imported)" if name in _ADDED else name] = _latest(frames, name, rows)
@@ -90,14 +91,14 @@ def build_listing(
 
     sources: dict[str, np.ndarray] = {}
     for file, table in files:
-        own = frames[0].index.to_numpy() if len(files) == 1 else index.get_indexer(table.keywords["key"])
+        own = frames[0].index.to_numpy() if len(files) == 1 else places_in(known, table.keywords["key"])
         sources[file.name] = np.union1d(sources[file.name], own) if file.name in sources else own
     return Listing(
         texts=texts,
         keywords=pd.DataFrame(columns),
-        rankings=_by_row(_latest_by("site", [period.rankings for period in periods]), index),
-        serps=_by_row(_latest_by("key", [period.serps for period in periods]), index),
-        ads=_by_row(_last_with_rows([period.ads for period in periods]), index),
+        rankings=_by_row(_latest_by("site", [period.rankings for period in periods]), known),
+        serps=_by_row(_latest_by("key", [period.serps for period in periods]), known),
+        ads=_by_row(_last_with_rows([period.ads for period in periods]), known),
         sources=sources,
         periods=tuple(_period_name(group[0][0]) for group in grouped),
     )
@@ -114,9 +115,9 @@ def _merged(tables: Sequence[KeywordTable]) -> KeywordTable:
     return replace(period, keywords=period.keywords.assign(**{PAID[n]: paid[n].to_numpy() for n in mixed}))
 
 
-def _by_row(frame: pd.DataFrame, index: pd.Index) -> pd.DataFrame:
+def _by_row(frame: pd.DataFrame, known: pd.Series) -> pd.DataFrame:
     rest = frame.drop(columns="key").reset_index(drop=True)
-    rest.insert(0, "row", index.get_indexer(frame["key"]))
+    rest.insert(0, "row", places_in(known, frame["key"]))
     return rest
 
 
@@ -151,7 +152,7 @@ def _latest_by(column: str, frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """A keyword's search results, and a competitor's rankings, stand until newer ones come."""
     latest = frames[0]
     for frame in frames[1:]:
-        latest = pd.concat([latest[~latest[column].isin(frame[column])], frame])
+        latest = pd.concat([latest[places_in(frame[column], latest[column]) < 0], frame])
     return latest
 
 

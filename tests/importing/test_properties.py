@@ -6,13 +6,14 @@ import io
 import random
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from engine.errors import InputError
-from engine.importing.keys import keyword_key, spellings_and_keys, tidy
+from engine.importing.keys import keyword_key, places_in, spellings_and_keys, tidy
 from engine.importing.merging import merge
 from engine.importing.text_columns import first_rows
 from tests.importing.files import read, volumes, workbook, zipped
@@ -117,3 +118,9 @@ def test_damaged_workbooks_give_a_table_or_a_refusal():
     old = Path(__file__).with_name("excel_97.xls").read_bytes()
     for sample in (old, workbook({"Data": [("Keyword", "Volume"), ("oak", 9)]})) * 5:
         check(damaged(sample, chance))
+
+
+@given(*[st.lists(st.none() | st.text("aé ", max_size=2), max_size=8)] * 2)
+def test_places_are_those_that_a_list_gives(known, texts):
+    found = places_in(pd.Series(known, dtype="str"), pd.Series(texts, dtype="str"))
+    assert found.tolist() == [known.index(text) if text in known else -1 for text in texts]
