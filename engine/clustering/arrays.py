@@ -1,12 +1,13 @@
 """Vector arithmetic in pieces small enough to stay in the processor's cache."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from engine.embedding.processor import usable_cores
+from engine.parallel import side_by_side
 
 BLOCK = 4096  # 6 MB of 384-wide vectors
 _PAIRS = 128  # both sides of this many pairs fit a core's second-level cache
@@ -78,8 +79,4 @@ def _in_threads(work: Callable[[slice], None], parts: list[slice]) -> None:
         for part in parts[first::threads]:
             work(part)
 
-    if threads == 1:
-        share(0)
-    else:
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(share, range(threads)))
+    side_by_side([partial(share, first) for first in range(threads)])

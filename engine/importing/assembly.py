@@ -14,12 +14,12 @@ from engine.importing.groups import Groups
 from engine.importing.layout import Layout
 from engine.importing.merging import combine_keywords
 from engine.importing.pages import Page
-from engine.importing.parallel import LARGE, side_by_side
 from engine.importing.planner import variant_groups
 from engine.importing.report import Report, counted
 from engine.importing.rows import Rows, keyword_rows
 from engine.importing.table import METRICS, OWN_COLUMNS, SUMMED, TEXTS, KeywordTable, carried_names
 from engine.importing.values import as_series, carried, read_fields
+from engine.parallel import LARGE, side_by_side
 
 _OF_THE_RESULT = ("url", "position", "traffic", "title", "headings", "snippet", "result_type")
 

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from engine.importing import limits
-from engine.importing.parallel import LARGE, side_by_side
+from engine.parallel import LARGE, side_by_side
 
 TEXT = pa.large_string()
 _BLOCK_BYTES = 2**20

@@ -1,4 +1,4 @@
-"""Arrow and NumPy let go of the interpreter, so a large file's blocks and columns are read side by side."""
+"""Arrow and NumPy let go of the interpreter, so work on large arrays can run side by side."""
 
 import os
 from collections.abc import Callable, Sequence
