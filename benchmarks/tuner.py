@@ -21,6 +21,7 @@ from benchmarks.harness import keyword_rows, print_table
 from engine.embedding.backend import Backend
 from engine.embedding.cpu import CpuBackend
 from engine.embedding.model import Model, load_model
+from engine.embedding.padding import padded
 from engine.embedding.scheduler import Scheduler
 from engine.embedding.tuned import Tuned
 from engine.embedding.tuning.bench import Bench
@@ -92,14 +93,7 @@ def mixed_texts(model: Model, count: int) -> Sequences:
 
 
 def fixed_batches(sequences: Sequences, size: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    batches = []
-    for at in range(0, len(sequences), size):
-        lengths = np.array([len(each) for each in sequences[at : at + size]])
-        mask = np.arange(lengths.max()) < lengths[:, None]
-        ids = np.zeros(mask.shape, np.int32)
-        ids[mask] = np.concatenate(sequences[at : at + size])
-        batches.append((ids, mask.astype(np.int32)))
-    return batches
+    return [padded(sequences[at : at + size]) for at in range(0, len(sequences), size)]
 
 
 def fixed_rate(backend: Backend, sequences: Sequences, size: int) -> float:

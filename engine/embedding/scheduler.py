@@ -7,13 +7,13 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Self, TypeVar
 
 import numpy as np
 
 from engine.embedding.backend import Backend
 from engine.embedding.batching import DEADLINE, REQUESTS_PER_JOB, Batch, Batcher, Job, Limits
+from engine.embedding.padding import padded
 from engine.embedding.statistics import Meter, Throughput
 from engine.errors import Cancelled
 
@@ -162,13 +162,11 @@ class Scheduler:
 
     def _run(self, batch: Batch[_Request]) -> None:
         rows = len(batch.texts)
-        mask = np.arange(batch.width) < np.array([len(text.ids) for text in batch.texts])[:, None]
-        ids = np.zeros(mask.shape, np.int32)  # any valid id serves under the mask
-        ids[mask] = np.fromiter(chain.from_iterable(text.ids for text in batch.texts), np.int32)
+        ids, mask = padded([text.ids for text in batch.texts], width=batch.width)
         padded_rows = getattr(self.backend, "padded_rows", None)
         computed_rows = padded_rows(rows, batch.width) if padded_rows else rows
         started = time.perf_counter()
-        vectors = self.backend.run(ids, mask.astype(np.int32))
+        vectors = self.backend.run(ids, mask)
         seconds = time.perf_counter() - started
         if len(vectors) != rows or not np.isfinite(vectors).all():
             raise RuntimeError(f"The {self.backend.name} back end gave no usable vectors for a batch.")

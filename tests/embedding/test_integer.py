@@ -20,6 +20,7 @@ from engine.embedding.integer.program import Program
 from engine.embedding.integer.tiles import _TILES, tiles
 from engine.embedding.integer.vector_code import INT, VectorCode
 from engine.embedding.model import load_model
+from engine.embedding.padding import padded
 from tests.embedding.checkpoints import write_checkpoint
 
 pytestmark = pytest.mark.skipif(not tiles(), reason="the kernels are for x86-64 with AVX2")
@@ -41,13 +42,8 @@ def dense(tile, x, weight, bias, gelu=False):
     return guarded[:-1]
 
 
-def padded(model, texts):
-    sequences = model.encode(texts)
-    ids = np.full((len(texts), max(map(len, sequences))), model.pad_id, np.int32)
-    mask = np.zeros_like(ids)
-    for row, sequence in enumerate(sequences):
-        ids[row, : len(sequence)], mask[row, : len(sequence)] = sequence, 1
-    return ids, mask
+def encoded(model, texts):
+    return padded(model.encode(texts), model.pad_id)
 
 
 @pytest.fixture(scope="module", params=["int8", "int16"])
@@ -137,7 +133,7 @@ def plain_multiplies(monkeypatch):
 @pytest.mark.parametrize("tile", [_TILES[0], _TILES[4]], ids=["int8", "int16"])
 def test_the_sixteen_lane_encoder_is_right_on_any_processor(tile, minilm, plain_multiplies, monkeypatch):
     monkeypatch.setattr(layers, "tiles", lambda: [tile])
-    batch = padded(minilm, ["socks", "how to wash wool socks", "merino " * 17])
+    batch = encoded(minilm, ["socks", "how to wash wool socks", "merino " * 17])
     vectors = (CpuBackend(minilm, 1, precision).run(*batch) for precision in (tile.precision, "fp32"))
     assert np.vecdot(*vectors).min() > 0.999
 
@@ -156,7 +152,7 @@ def test_keywords_and_long_texts_keep_their_direction(backend, minilm):
     keywords = pd.read_csv(SAMPLE).iloc[::10, 0].tolist()
     exact = CpuBackend(minilm, precision="fp32")
     for texts in (keywords, ["", "?", "🧦", "a " * 200, " ".join(keywords), " ".join(keywords[:9])]):
-        batch = padded(minilm, texts)
+        batch = encoded(minilm, texts)
         lowest = np.vecdot(backend.run(*batch), exact.run(*batch)).min()
         assert lowest > {"int8": 0.999, "int16": 0.99999}[backend.precision]
 
@@ -169,7 +165,7 @@ def test_a_keyword_gets_the_same_bits_in_any_batch(backend):
 
 
 def test_a_batch_run_in_pieces_gives_the_same_bits(backend, minilm, monkeypatch):
-    batch = padded(minilm, ["wool " * (1 + at % 9) for at in range(100)])
+    batch = encoded(minilm, ["wool " * (1 + at % 9) for at in range(100)])
     assert batch[0].size > 2 * layers._PIECE
     in_pieces = backend.run(*batch)
     monkeypatch.setattr(layers, "_PIECE", batch[0].size)
@@ -177,8 +173,8 @@ def test_a_batch_run_in_pieces_gives_the_same_bits(backend, minilm, monkeypatch)
 
 
 def test_padding_changes_nothing(backend, minilm):
-    alone = backend.run(*padded(minilm, ["wool socks"]))
-    beside = backend.run(*padded(minilm, ["wool socks", "how to wash " * 9]))
+    alone = backend.run(*encoded(minilm, ["wool socks"]))
+    beside = backend.run(*encoded(minilm, ["wool socks", "how to wash " * 9]))
     np.testing.assert_allclose(beside[0], alone[0], atol=1e-6)
 
 

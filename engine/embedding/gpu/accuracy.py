@@ -9,6 +9,7 @@ from engine.embedding.gpu.backend import TensorRtBackend
 from engine.embedding.gpu.errors import GpuError
 from engine.embedding.gpu.profiles import BANDS
 from engine.embedding.model import Model
+from engine.embedding.padding import padded
 
 # A cosine this close moves a similarity by far less than one step of the threshold slider.
 LEAST_COSINE = 0.999
@@ -43,7 +44,4 @@ def _batches(model: Model) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     *keywords, snippet = model.encode([*_KEYWORDS, _SNIPPET])
     for band, (_, longest) in enumerate(BANDS):
         sequences = [each[:longest] for each in (snippet, *(keywords[:1] if band else keywords))]
-        mask = np.arange(max(map(len, sequences))) < np.array([len(each) for each in sequences])[:, None]
-        ids = np.full(mask.shape, model.pad_id, np.int32)
-        ids[mask] = np.concatenate(sequences)
-        yield ids, mask.astype(np.int32)
+        yield padded(sequences, model.pad_id)

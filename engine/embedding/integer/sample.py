@@ -4,6 +4,7 @@ so a keyword's vector never depends on its company."""
 import numpy as np
 
 from engine.embedding.model import Model
+from engine.embedding.padding import padded
 
 _TEXTS = (
     "tent|jazz|mortgage|zanzibar|dentist near me|cheap flights to lisbon|how to descale a kettle|"
@@ -20,9 +21,4 @@ _TEXTS = (
 
 def sample_batch(model: Model) -> tuple[np.ndarray, np.ndarray]:
     """Token ids and their mask."""
-    sequences = model.encode(_TEXTS.split("|"))
-    lengths = np.array([len(each) for each in sequences])
-    mask = np.arange(lengths.max()) < lengths[:, None]
-    ids = np.full(mask.shape, model.pad_id, np.int32)
-    ids[mask] = np.concatenate(sequences)
-    return ids, mask.astype(np.int32)
+    return padded(model.encode(_TEXTS.split("|")), model.pad_id)
