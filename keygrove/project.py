@@ -14,7 +14,7 @@ import pandas as pd
 
 from engine.clustering.review import Finding
 from engine.errors import InputError
-from engine.importing.keys import keyword_key
+from engine.importing.keys import keyword_key, places_in
 from engine.importing.table import KeywordFile
 from engine.projects import archive, outputs, reviewing, verbs
 from engine.projects.project import Project as StoredProject
@@ -280,7 +280,7 @@ def _rows(view: View, keywords: Keywords) -> np.ndarray:
             raise InputError("That table has no keyword column. Give rows of `clusters()`, or a list.")
         keywords = keywords["keyword"]
     texts = [_text(each, "keyword") for each in listed(keywords)]
-    rows = pd.Index(view.listing.keywords["key"]).get_indexer([keyword_key(text) for text in texts])
+    rows = places_in(view.listing.keywords["key"], pd.Series(map(keyword_key, texts), dtype="str"))
     missing = [text for text, row in zip(texts, rows, strict=True) if row < 0]
     if missing:
         more = f" (nor are {len(missing) - 1:,} more)" if len(missing) > 1 else ""
