@@ -7,9 +7,8 @@ from engine.embedding.integer.program import Program, aligned
 from engine.embedding.integer.rounding import ZERO, to_bytes, to_shorts
 from engine.embedding.integer.tiles import Tile
 
-_QUIET = (
-    0.3  # of the usual spread. Added to each channel's, so that one that the sample missed is not blown up
-)
+# This share of the usual spread is added to each channel's, so that one the sample missed is not blown up.
+_QUIET = 0.3
 
 
 class Dense:
@@ -20,13 +19,15 @@ class Dense:
         self._tile, self._product = tile, product(tile, gelu)
         self.width, self.depth = weight.shape
         self._bias, self._starts = np.array(bias, np.float32), np.zeros(self.width, np.int32)
-        self._evening = evening = np.zeros((2, self.depth), np.float32)
+        # A factor and an addend for each channel: of the inputs, and of the weights.
+        self._evening, undoing = np.zeros((2, 2, self.depth), np.float32)
         if tile.bits == 8:
             means, factors = sample.mean(axis=0), _even_factors(weight, sample)
-            self._evening, evening[0] = np.stack([factors, -means * factors]), 1 / factors
+            self._evening[:] = factors, -means * factors
+            undoing[0] = 1 / factors
             self._bias += np.einsum("ij,j->i", weight, means)
         program, room = Program(), self.room(self.width)
-        words, self._scales = self._round(program, np.ascontiguousarray(weight, np.float32), evening, room)
+        words, self._scales = self._round(program, np.ascontiguousarray(weight, np.float32), undoing, room)
         program.run()
         self._scales = self._scales.copy()
         if tile.bits == 8:
